@@ -1,0 +1,26 @@
+// Package limits holds every bound that the host puts on its input, so that they can be read in one place.
+// docs/limits.md is the same table for users.
+package limits
+
+const (
+	// RecordBytes bounds one line, row or message.
+	RecordBytes = 16 << 20
+	// Nesting bounds the depth of arrays and objects in a record.
+	Nesting = 512
+	// KeyBytes bounds a key or a partition name.
+	KeyBytes = 64 << 10
+	// Partitions bounds those that one log tracks at a time.
+	Partitions = 2_000_000
+	// Files bounds those that one source matches.
+	Files = 100_000
+	// HopWindows bounds the windows that one record belongs to.
+	HopWindows = 1_000_000
+	// Aggregates bounds those of one window.
+	Aggregates = 256
+	// PipelineBytes bounds the pipeline file.
+	PipelineBytes = 1 << 20
+	// Steps bounds those of one pipeline.
+	Steps = 1000
+	// Parallelism bounds the threads of one step. It is the number of key groups.
+	Parallelism = 256
+)

@@ -1,0 +1,58 @@
+package record
+
+// Batch owns records, their fields and any text that had to be written for them. Reset makes all of it free for
+// reuse, so a steady flow allocates nothing.
+type Batch struct {
+	// Records are in order. They stay at their addresses until Reset.
+	Records []*Record
+	Arena
+
+	records pool[Record]
+	values  pool[Value]
+}
+
+// Add appends a record with that many absent fields and no clock.
+func (b *Batch) Add(fields int) *Record {
+	r := &b.records.take(1)[0]
+	*r = Record{Fields: b.values.take(fields), Clock: NoTime}
+	b.Records = append(b.Records, r)
+	return r
+}
+
+// Reset forgets the records.
+func (b *Batch) Reset() {
+	b.Records = b.Records[:0]
+	b.records.reset()
+	clear(b.values.block[:b.values.used])
+	b.values.reset()
+	b.Arena.Reset()
+}
+
+// Arena holds text that is needed until its batch is done with.
+type Arena struct{ bytes pool[byte] }
+
+// Keep copies text into the arena.
+func (a *Arena) Keep(text []byte) string {
+	kept := a.bytes.take(len(text))
+	copy(kept, text)
+	return Borrow(kept)
+}
+
+// Reset frees all text for reuse.
+func (a *Arena) Reset() { a.bytes.reset() }
+
+// pool hands out parts of a block. A full block is left to those who point into it, and a larger one takes its place.
+type pool[T any] struct {
+	block []T
+	used  int
+}
+
+func (p *pool[T]) take(n int) []T {
+	if p.used+n > len(p.block) {
+		p.block, p.used = make([]T, max(2*len(p.block), n, 16)), 0
+	}
+	p.used += n
+	return p.block[p.used-n : p.used : p.used]
+}
+
+func (p *pool[T]) reset() { p.used = 0 }

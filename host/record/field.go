@@ -1,0 +1,105 @@
+package record
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Layout gives a slot to each FIELD that is read from the records of one part of a pipeline.
+//
+// A FIELD is a top-level name or, failing that, a path with dots (user.id, items.0.sku). $time, $clock, $subject,
+// $subject.N and $header.NAME come from beside the text.
+type Layout struct{ fields []string }
+
+// Fields lists the FIELDs that are parsed from the text, by slot.
+func (l *Layout) Fields() []string { return l.fields }
+
+// Field returns the way to read a FIELD, and gives it a slot if it needs one. All calls come before any record is parsed.
+func (l *Layout) Field(name string) Field {
+	if read := besideText(name); read != nil {
+		return Field{Name: name, beside: read}
+	}
+	slot := slices.Index(l.fields, name)
+	if slot < 0 {
+		slot = len(l.fields)
+		l.fields = append(l.fields, name)
+	}
+	return Field{Name: name, slot: slot}
+}
+
+// Field reads one FIELD from records of one Layout.
+type Field struct {
+	Name   string
+	slot   int
+	beside func(*Record) Value
+}
+
+// Of returns the field's value in r.
+func (f *Field) Of(r *Record) Value {
+	if f.beside != nil {
+		return f.beside(r)
+	}
+	return r.Fields[f.slot]
+}
+
+// Slot is the field's index in Record.Fields, if it has one.
+func (f *Field) Slot() (slot int, ok bool) { return f.slot, f.beside == nil }
+
+func besideText(name string) func(*Record) Value {
+	switch name {
+	case "$time":
+		return func(r *Record) Value { return IntValue(r.Time) }
+	case "$clock":
+		return clockOf
+	case "$subject":
+		return func(r *Record) Value { return textOrAbsent(r.Origin.Subject) }
+	}
+	if header, ok := strings.CutPrefix(name, "$header."); ok {
+		return func(r *Record) Value { return headerOf(r, header) }
+	}
+	if digits, ok := strings.CutPrefix(name, "$subject."); ok {
+		if index, err := strconv.Atoi(digits); err == nil && index >= 0 {
+			return func(r *Record) Value { return textOrAbsent(token(r.Origin.Subject, index)) }
+		}
+	}
+	return nil
+}
+
+func clockOf(r *Record) Value {
+	if r.Clock == NoTime {
+		return Value{}
+	}
+	return IntValue(r.Clock)
+}
+
+// headerOf prefers the exact name, and then any letter case, since clients differ in how they spell headers.
+func headerOf(r *Record, name string) Value {
+	values, spelling := r.Origin.Headers[name], ""
+	if values == nil {
+		for other, found := range r.Origin.Headers {
+			if strings.EqualFold(other, name) && other > spelling {
+				values, spelling = found, other
+			}
+		}
+	}
+	if len(values) == 0 {
+		return Value{}
+	}
+	return StringValue(values[0])
+}
+
+func token(subject string, index int) string {
+	for range index {
+		_, subject, _ = strings.Cut(subject, ".")
+	}
+	first, _, _ := strings.Cut(subject, ".")
+	return first
+}
+
+func textOrAbsent(text string) Value {
+	if text == "" {
+		return Value{}
+	}
+	return StringValue(text)
+}

@@ -1,0 +1,136 @@
+package record
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unsafe"
+)
+
+// Kind is the type of a Value.
+type Kind uint8
+
+// The kinds, in the order in which values of different kinds sort.
+const (
+	Null Kind = iota
+	Bool
+	Int
+	Float
+	// BigInt is an integer beyond int64. It keeps its digits, so that long ids stay distinct keys.
+	BigInt
+	// String holds text with its escapes resolved.
+	String
+	// Array and Object hold their JSON text.
+	Array
+	Object
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "an integer", "a number", "an integer", "text", "an array", "an object"}[k]
+}
+
+// Value is one field of a record, in 16 bytes. The zero Value is an absent field, whose kind is Null.
+//
+// Text is borrowed from the record's batch: whoever keeps a Value past the epoch must Clone it.
+type Value struct {
+	_    [0]func() // == would compare addresses, not text.
+	data *byte     // An element of scalars, or the first byte of the text.
+	bits uint64    // The scalar itself, or the kind in the top byte above the length of the text.
+}
+
+const kindShift = 56
+
+// scalars lends each kind that has no text an address to be known by, which leaves all 64 bits for the number.
+var scalars [Float + 1]byte
+
+// nothing is where empty text points, since a nil pointer means an absent field.
+var nothing byte
+
+// NullValue is a field that is present and null.
+func NullValue() Value { return Value{data: &scalars[Null]} }
+
+// BoolValue wraps b.
+func BoolValue(b bool) Value {
+	if b {
+		return Value{data: &scalars[Bool], bits: 1}
+	}
+	return Value{data: &scalars[Bool]}
+}
+
+// IntValue wraps n.
+func IntValue(n int64) Value { return Value{data: &scalars[Int], bits: uint64(n)} }
+
+// FloatValue wraps f.
+func FloatValue(f float64) Value { return Value{data: &scalars[Float], bits: math.Float64bits(f)} }
+
+// StringValue borrows s.
+func StringValue(s string) Value { return TextValue(String, s) }
+
+// TextValue borrows the text of a BigInt, String, Array or Object.
+func TextValue(kind Kind, text string) Value {
+	if text == "" {
+		return Value{data: &nothing, bits: uint64(kind) << kindShift}
+	}
+	return Value{data: unsafe.StringData(text), bits: uint64(kind)<<kindShift | uint64(len(text))}
+}
+
+// Kind tells which accessor applies.
+func (v Value) Kind() Kind {
+	if offset := uintptr(unsafe.Pointer(v.data)) - uintptr(unsafe.Pointer(&scalars)); offset <= uintptr(Float) {
+		return Kind(offset)
+	}
+	return Kind(v.bits >> kindShift)
+}
+
+// IsAbsent tells a missing field from one that is null.
+func (v Value) IsAbsent() bool { return v.data == nil }
+
+// IsNull reports whether the field is null or absent.
+func (v Value) IsNull() bool { return v.data == nil || v.data == &scalars[Null] }
+
+// IsInt is a quicker Kind() == Int.
+func (v Value) IsInt() bool { return v.data == &scalars[Int] }
+
+// Bool is the value of a Bool.
+func (v Value) Bool() bool { return v.bits != 0 }
+
+// Int is the value of an Int.
+func (v Value) Int() int64 { return int64(v.bits) }
+
+// Float is the value of an Int, Float or BigInt, rounded if it must be.
+func (v Value) Float() float64 {
+	switch v.Kind() {
+	case Int:
+		return float64(v.Int())
+	case BigInt:
+		f, _ := strconv.ParseFloat(v.Text(), 64) // Digits always parse; past the range the result is infinite.
+		return f
+	default:
+		return math.Float64frombits(v.bits)
+	}
+}
+
+// Text is the text of a BigInt, String, Array or Object.
+func (v Value) Text() string { return unsafe.String(v.data, v.bits&(1<<kindShift-1)) }
+
+// HasText reports whether Text applies.
+func (v Value) HasText() bool { return v.Kind() >= BigInt }
+
+// Clone returns a Value that owns its text.
+func (v Value) Clone() Value {
+	if !v.HasText() {
+		return v
+	}
+	return TextValue(v.Kind(), strings.Clone(v.Text()))
+}
+
+// Identical reports whether two values have the same kind and the same bits or text.
+func (v Value) Identical(other Value) bool {
+	if v.bits != other.bits {
+		return false
+	}
+	return v.data == other.data || v.HasText() && other.HasText() && v.Text() == other.Text()
+}
+
+// Borrow views bytes as a string without copying. They must not change while the string is in use.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

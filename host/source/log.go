@@ -1,0 +1,57 @@
+// Package source defines how bytes enter a pipeline. Its subfolders are the connectors.
+package source
+
+import (
+	"context"
+
+	"wasmflow/host/record"
+)
+
+// Log is one ordered input: a file, or the messages that one source takes from a stream. One goroutine reads it.
+type Log interface {
+	// Read fills an empty chunk with what comes next, about size bytes of it, or returns io.EOF and no data.
+	// It returns what it has rather than wait for more. A live log with nothing to read returns an empty chunk that
+	// is CaughtUp, at once the first time and then about every 100 ms, so that time can pass.
+	Read(ctx context.Context, chunk *Chunk, size int) error
+	Close() error
+}
+
+// Cursor is a place between two records, from which a log can be opened again. The zero Cursor is a log not yet read.
+// Checkpoints store it as JSON.
+type Cursor struct {
+	// Offset is the next byte of a file.
+	Offset int64 `json:"offset,omitempty"`
+	// Position is the next line of a file or the next sequence of a stream.
+	Position int64 `json:"position,omitempty"`
+	// Identity tells this file or stream from another that has taken its name.
+	Identity string `json:"identity,omitempty"`
+}
+
+// Chunk is a run of whole records, not yet parsed. Chunks are parsed in parallel, and then reused.
+type Chunk struct {
+	// Data holds whole lines or rows of Origin, the first of them at Start.Position.
+	// When there are Messages it is only the log's own storage for them.
+	Data   []byte
+	Origin *record.Origin
+	// Messages are items that the log has already told apart.
+	Messages   []Message
+	Start, End Cursor
+	// CaughtUp is set when the log knew of nothing more to read.
+	CaughtUp bool
+	// Clock is set on an empty chunk of a log with a clock of its own: nothing had arrived by this time, on that clock.
+	Clock int64
+}
+
+// Message is a NATS message, or one item of a file that is not made of lines.
+type Message struct {
+	Data     []byte
+	Origin   *record.Origin
+	Position int64
+	// Clock is the time at which it was stored, or record.NoTime.
+	Clock int64
+}
+
+// Reset empties the chunk and keeps its storage.
+func (c *Chunk) Reset() {
+	*c = Chunk{Data: c.Data[:0], Messages: c.Messages[:0], Clock: record.NoTime}
+}
