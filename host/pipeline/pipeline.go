@@ -1,0 +1,67 @@
+// Package pipeline reads a pipeline file into plain values, with defaults filled in and names resolved.
+//
+// The types are the grammar. A field with a doc tag is a key of the file, and both the decoder and the JSON Schema
+// follow the tags; other fields are worked out afterwards. Durations and times are in milliseconds, and paths are
+// absolute. Expressions, aggregate calls, zones, time formats and plugins stay text with a Place, for the planner.
+package pipeline
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// Never is the duration of a setting that is turned off with `never` or `none`.
+	Never int64 = math.MaxInt64
+	// Standard is the path of standard input or output.
+	Standard = "-"
+)
+
+// Pipeline is a whole file. Apart from its Places, it comes back unchanged from encoding/json.
+type Pipeline struct {
+	Place Place `json:"-"`
+	// Path is that of the file.
+	Path       string    `json:"path"`
+	Name       string    `json:"name" form:"name" doc:"Names the state folder and the pipeline's own streams. Default: the file's name, or the folder's for pipeline.yaml."`
+	Memory     int64     `json:"memory,omitempty" form:"bytes" doc:"The budget for state, such as 2GiB."`
+	Checkpoint int64     `json:"checkpoint,omitempty" form:"duration" doc:"The time between checkpoints."`
+	Sources    []*Source `json:"sources" is:"required,named" doc:"Where records come from, by name."`
+	Steps      []*Step   `json:"steps,omitempty" doc:"What is done with the records, in order."`
+	Sinks      []*Sink   `json:"sinks" doc:"Where results go. Default: standard output."`
+	Late       Aside     `json:"late" doc:"Where late records go. Default: late.jsonl in the state folder."`
+	Rejected   Aside     `json:"rejected" doc:"Where records go that cannot be read or that a step fails on. Default: rejected.jsonl in the state folder."`
+}
+
+// Source returns the source of that name, or nil. Sources and steps share one set of names.
+func (p *Pipeline) Source(name string) *Source {
+	return find(p.Sources, func(s *Source) bool { return s.Name == name })
+}
+
+// Step returns the step of that name, or nil.
+func (p *Pipeline) Step(name string) *Step {
+	return find(p.Steps, func(s *Step) bool { return s.Name == name })
+}
+
+// Endless reports whether some source never ends.
+func (p *Pipeline) Endless() bool { return slices.ContainsFunc(p.Sources, (*Source).Endless) }
+
+// UsesNATS reports whether some source or destination needs a server.
+func (p *Pipeline) UsesNATS() bool {
+	return slices.ContainsFunc(p.Sources, func(s *Source) bool { return s.NATS != nil }) ||
+		slices.ContainsFunc(p.destinations(), func(d *Destination) bool { return d.NATS != nil })
+}
+
+func (p *Pipeline) destinations() []*Destination {
+	var all []*Destination
+	for _, sink := range p.Sinks {
+		all = append(all, &sink.Destination)
+	}
+	return append(all, &p.Late.Destination, &p.Rejected.Destination)
+}
+
+func find[T any](items []*T, matches func(*T) bool) *T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i]
+	}
+	return nil
+}

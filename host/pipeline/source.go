@@ -1,0 +1,129 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"slices"
+
+	"wasmflow/host/record"
+)
+
+// Source has exactly one of NATS, Files and Generate.
+type Source struct {
+	Place Place       `json:"-"`
+	Name  string      `json:"name" form:"label"`
+	NATS  *NATSSource `json:"nats,omitempty" is:"choice" doc:"Read a JetStream stream."`
+	// Files holds paths, globs and Standard. In a glob, the pipeline's own folder is escaped.
+	Files     []string   `json:"file,omitempty" form:"glob" is:"choice" doc:"Read a path, a glob or a list of them; - is standard input."`
+	Generate  *Generate  `json:"generate,omitempty" is:"choice" doc:"Make up events, for demos and load tests."`
+	Follow    bool       `json:"follow,omitempty" doc:"Keep reading the files as they grow and rotate."`
+	Format    Format     `json:"format,omitzero" doc:"How bytes become records. Default: csv for .csv and .tsv files, else json."`
+	Unnest    string     `json:"unnest,omitempty" form:"field" doc:"Give one record for each element of this array."`
+	Time      *Time      `json:"time,omitempty" doc:"Each record's event time: a field, $clock for its arrival time, or a plugin."`
+	Clock     *TimeField `json:"clock,omitempty" doc:"A field that holds each record's arrival time, so that a recorded log replays as it ran live."`
+	Watermark *Watermark `json:"watermark,omitempty" doc:"When to stop waiting for earlier records. Without it, windows close when the source ends."`
+}
+
+// Endless reports whether the source never ends. Standard input counts as finite.
+func (s *Source) Endless() bool {
+	return s.NATS != nil || s.Follow || s.Generate != nil && s.Generate.Count == 0
+}
+
+// HasClock reports whether the source's logs know when each record arrived. It counts standard input only when alone.
+func (s *Source) HasClock() bool {
+	return s.Clock != nil || s.Files == nil || s.Follow || slices.Equal(s.Files, []string{Standard})
+}
+
+// The values of NATSSource.Start that are not times.
+const (
+	StartAll = record.NoTime
+	StartNew = record.EndOfTime
+)
+
+// NATSSource has subjects, a stream or both.
+type NATSSource struct {
+	Subjects []string `json:"subject,omitempty" form:"subjects" is:"short" doc:"The subjects to read, with * and > as wildcards."`
+	Stream   string   `json:"stream,omitempty" form:"stream" doc:"The stream. Default: the one that holds the subjects."`
+	Start    int64    `json:"start" form:"start" default:"all" doc:"Where a first run begins: all, new, or a time."`
+}
+
+// Generate describes made-up events.
+type Generate struct {
+	Rate       int64 `json:"rate" form:"count" is:"positive" default:"1000" doc:"Events a second."`
+	Count      int64 `json:"count,omitempty" form:"count" is:"positive" doc:"End after this many events. Default: never end."`
+	Keys       int64 `json:"keys" form:"count" is:"positive" default:"10" doc:"How many different keys the events have."`
+	Partitions int64 `json:"partitions" form:"count" is:"positive" default:"1" doc:"How many partitions the events come from."`
+	Disorder   int64 `json:"disorder,omitempty" form:"duration" doc:"How far an event's time may lie behind."`
+	Seed       int64 `json:"seed" form:"count" default:"1" doc:"The same seed gives the same events."`
+	// Start is record.NoTime for now.
+	Start int64 `json:"start" form:"moment" default:"now" doc:"The time of the first event, or now."`
+}
+
+// Format has a Name, a Plugin, or neither, which leaves the choice to each file's extension and means JSON elsewhere.
+type Format struct {
+	Name   string  `json:"name,omitempty" is:"short" enum:"json,csv"`
+	Plugin *Plugin `json:"plugin,omitempty" is:"inline,choice"`
+}
+
+// TimeField says how to read a time from a record.
+type TimeField struct {
+	Place  Place  `json:"-"`
+	Field  string `json:"field,omitempty" form:"field" is:"short,choice" doc:"The field that holds the time."`
+	Format string `json:"format" default:"auto" doc:"auto, unix, unix_ms, unix_us, unix_ns or a strftime pattern."`
+	Zone   string `json:"zone" default:"UTC" doc:"The zone of text that has no offset, such as Europe/Vienna."`
+}
+
+// Time has a Field, which is "$clock" for arrival time, or a Plugin.
+type Time struct {
+	TimeField `is:"inline"`
+	Plugin    *Plugin `json:"plugin,omitempty" is:"inline,choice"`
+}
+
+// The values of Watermark.WhenQuiet.
+const (
+	Hold    = "hold"
+	Advance = "advance"
+)
+
+// Watermark comes from Bound unless it has a Plugin or is Upstream.
+type Watermark struct {
+	Place    Place   `json:"-"`
+	Bound    int64   `json:"bound" form:"duration" is:"choice" doc:"How far out of order records may be."`
+	Plugin   *Plugin `json:"plugin,omitempty" is:"inline,choice"`
+	Upstream bool    `json:"upstream,omitempty" is:"choice" doc:"Follow the watermarks that another pipeline's sink publishes."`
+	Interval int64   `json:"interval,omitempty" form:"duration" doc:"How often generators are polled. Default: after each record."`
+	// PartitionBy is empty for one partition.
+	PartitionBy string    `json:"partition_by,omitempty" form:"partition" doc:"The field whose values each get a watermark, or none. Default: $subject on NATS, else none."`
+	Expect      []Literal `json:"expect,omitempty" form:"literal" doc:"Partitions that count before their first record."`
+	Idle        Idle      `json:"idle" doc:"How long a partition may make no progress before it is left out: a duration, {from, to}, or never."`
+	// MaxLag and MaxFuture may be Never.
+	MaxLag    int64  `json:"max_lag" form:"limit" default:"none" doc:"How far the watermark may lie behind the highest partition's, or none."`
+	WhenQuiet string `json:"when_quiet" enum:"hold,advance" default:"hold" doc:"Whether the watermark moves on with the clock while every partition is idle."`
+	MaxFuture int64  `json:"max_future" form:"limit" default:"1m" doc:"A record further ahead of the clock than this moves no watermark; none turns this off."`
+}
+
+// Idle is the range of a partition's timeout. Both ends are Never when no partition becomes idle.
+type Idle struct {
+	From int64 `json:"from" form:"limit" is:"short,positive" default:"30s" doc:"The timeout at first."`
+	To   int64 `json:"to" form:"limit" is:"positive" default:"5m" doc:"The most that the timeout grows to."`
+}
+
+// Literal is the JSON text of a string, a number, a boolean or null.
+type Literal string
+
+// Value is the literal as a record would hold it.
+func (l Literal) Value() record.Value {
+	var text string
+	switch {
+	case l == "null":
+		return record.NullValue()
+	case l == "true" || l == "false":
+		return record.BoolValue(l == "true")
+	case json.Unmarshal([]byte(l), &text) == nil:
+		return record.StringValue(text)
+	}
+	number, _ := record.StringValue(string(l)).Number()
+	if !number.IsInt() && isDigits(string(l)) {
+		return record.TextValue(record.BigInt, string(l))
+	}
+	return number
+}
