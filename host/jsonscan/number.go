@@ -1,0 +1,86 @@
+package jsonscan
+
+import (
+	"strconv"
+
+	"wasmflow/host/record"
+)
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// numberEnd checks the number that starts at i.
+func numberEnd(s string, i int) int {
+	missing := wantValue
+	if at(s, i) == '-' {
+		i, missing = i+1, wantDigit
+	}
+	end := i + 1
+	if at(s, i) != '0' {
+		if end = digitsEnd(s, i); end == i {
+			return fail(missing, i)
+		}
+	}
+	if at(s, end) == '.' {
+		i = end + 1
+		if end = digitsEnd(s, i); end == i {
+			return fail(wantDigit, i)
+		}
+	}
+	if at(s, end)|0x20 == 'e' {
+		if i = end + 1; at(s, i) == '+' || at(s, i) == '-' {
+			i++
+		}
+		if end = digitsEnd(s, i); end == i {
+			return fail(wantDigit, i)
+		}
+	}
+	return end
+}
+
+func digitsEnd(s string, i int) int {
+	for {
+		if marks := notDigit(word(s, i)); marks != 0 {
+			return i + firstMark(marks)
+		}
+		i += 8
+	}
+}
+
+// appendDigits reads the digits at i onto the end of n, which wraps if there are too many.
+func appendDigits(n uint64, s string, i int) (_ uint64, end int) {
+	for {
+		w := word(s, i)
+		count := firstMark(notDigit(w))
+		if count > 0 {
+			n = n*powersOfTen[count] + decimal(w, count)
+		}
+		if i += count; count < 8 {
+			return n, i
+		}
+	}
+}
+
+// number converts the valid number s[start:end]. One beyond the range of a float is infinite.
+func number(s string, start, end int) record.Value {
+	first, sign := start, int64(1)
+	if s[start] == '-' {
+		first, sign = start+1, -1
+	}
+	digits, point := appendDigits(0, s, first)
+	switch {
+	case point == end && end-first <= 18:
+		return record.IntValue(sign * int64(digits))
+	case point == end:
+		if n, err := strconv.ParseInt(s[start:end], 10, 64); err == nil {
+			return record.IntValue(n)
+		}
+		return record.TextValue(record.BigInt, s[start:end])
+	case s[point] == '.' && end-first <= 16:
+		// Fifteen digits and their power of ten are both exact as floats, so the quotient is rounded correctly.
+		if digits, last := appendDigits(digits, s, point+1); last == end {
+			return record.FloatValue(float64(sign) * float64(int64(digits)) / float64(int64(powersOfTen[end-point-1])))
+		}
+	}
+	f, _ := strconv.ParseFloat(s[start:end], 64)
+	return record.FloatValue(f)
+}

@@ -1,0 +1,60 @@
+package jsonscan
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
+
+// Text is read eight bytes at a time. A test on a word sets the top bit of each byte that it marks. Carries may also
+// mark bytes after the first, so only the first mark counts.
+const (
+	eachByte = 0x0101010101010101
+	topBits  = 0x80 * eachByte
+)
+
+// load returns s[i:i+8], which the caller has shown to be in bounds, with the first byte lowest.
+func load(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+}
+
+// word is load for any i that is not negative. Bytes past the end are zero, which is valid nowhere in JSON.
+func word(s string, i int) (w uint64) {
+	if i+8 <= len(s) {
+		return load(s, i)
+	}
+	for j := len(s) - 1; j >= i; j-- {
+		w = w<<8 | uint64(s[j])
+	}
+	return w
+}
+
+// at is s[i], or zero past the end.
+func at(s string, i int) byte {
+	if uint(i) < uint(len(s)) {
+		return s[i]
+	}
+	return 0
+}
+
+// firstMark is the index of the first marked byte, or 8.
+func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
+// notPlain marks quotes, backslashes, control characters and all that is not ASCII. Flipping bit 1 moves the quote
+// next to the control characters, so that one subtraction finds both.
+func notPlain(w uint64) uint64 {
+	return (((w ^ 0x02*eachByte) - 0x21*eachByte) | ((w ^ '\\'*eachByte) - eachByte)) & topBits
+}
+
+// notDigit marks all but 0 to 9.
+func notDigit(w uint64) uint64 {
+	return ((w - '0'*eachByte) | (w + (0x7f-'9')*eachByte)) & topBits
+}
+
+// decimal is the number that the first n bytes of w spell. They are digits, and n is from 1 to 8.
+func decimal(w uint64, n int) uint64 {
+	w <<= uint(64-8*n) & 63
+	w = (w & (0x0f * eachByte)) * (10<<8 + 1) >> 8
+	w = (w & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+	return (w & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
+}
