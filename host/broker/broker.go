@@ -1,0 +1,169 @@
+// Package broker is a pipeline's link to NATS: a user's server or an embedded one, and the patience to wait for either.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Broker is safe for concurrent use.
+type Broker struct {
+	// Data reaches the user's streams, and Own the pipeline's checkpoints, leases and control subjects.
+	// On a user's server they are two connections to one account.
+	Data, Own *Side
+	Embedded  bool
+	// Replicas is the number of copies that CreateStream asks for.
+	Replicas int
+	// URL is where others reach the Data side, without credentials. It is empty for an embedded server with no port.
+	URL string
+	Log *slog.Logger
+
+	embedded *embedded
+
+	mu       sync.Mutex
+	sides    []*Side
+	lost     map[*nats.Conn]time.Time
+	attempts map[*attempt]struct{}
+	waits    []*wait
+}
+
+// Side is one connection.
+type Side struct {
+	Conn *nats.Conn
+	JS   jetstream.JetStream
+
+	broker *Broker
+	dial   dialer
+}
+
+// A dialer connects with the given options added to its own.
+type dialer func(...nats.Option) (*nats.Conn, jetstream.JetStream, error)
+
+func newBroker(log *slog.Logger) *Broker {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	return &Broker{Log: log, Replicas: 1, lost: map[*nats.Conn]time.Time{}, attempts: map[*attempt]struct{}{}}
+}
+
+func (b *Broker) open(dial dialer) (*Side, error) {
+	conn, js, err := dial(
+		nats.Name("wasmflow"),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(200*time.Millisecond),
+		nats.IgnoreAuthErrorAbort(),
+		// A buffered publish would land after the outage, when its sender may have sent it again or lost its lease.
+		nats.ReconnectBufSize(-1),
+		nats.PingInterval(3*time.Second),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(b.disconnected),
+		nats.ReconnectHandler(b.reconnected),
+		nats.ErrorHandler(b.complained),
+	)
+	if err != nil {
+		return nil, err
+	}
+	side := &Side{Conn: conn, JS: js, broker: b, dial: dial}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sides = append(b.sides, side)
+	return side, nil
+}
+
+// Fork opens another connection like this one, for traffic that must not queue with the rest. It closes with the broker.
+func (s *Side) Fork(ctx context.Context) (fork *Side, err error) {
+	err = s.broker.Retry(ctx, "connect to NATS", func(context.Context) error {
+		fork, err = s.broker.open(s.dial)
+		return err
+	})
+	return fork, err
+}
+
+// Subscribe returns once the server has the subscription, or with an error if the user may not have it.
+func (s *Side) Subscribe(ctx context.Context, subject string, handle nats.MsgHandler) (sub *nats.Subscription, err error) {
+	err = s.broker.Retry(ctx, "subscribe to "+subject, func(ctx context.Context) error {
+		before := s.Conn.LastError()
+		if sub, err = s.Conn.Subscribe(subject, handle); err != nil {
+			return err
+		}
+		err = s.Conn.FlushWithContext(ctx)
+		if last := s.Conn.LastError(); !errors.Is(last, before) && errors.Is(last, nats.ErrPermissionViolation) {
+			err = denied(last)
+		}
+		if err != nil {
+			_ = sub.Unsubscribe()
+		}
+		return err
+	})
+	return sub, err
+}
+
+// Lost tells since when the server has been out of reach, if it is.
+func (b *Broker) Lost() (since time.Time, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, at := range b.lost {
+		if !ok || at.Before(since) {
+			since, ok = at, true
+		}
+	}
+	return since, ok
+}
+
+// Close ends every connection, and stops an embedded server.
+func (b *Broker) Close() {
+	b.mu.Lock()
+	sides := b.sides
+	b.sides = nil
+	b.mu.Unlock()
+	for _, side := range sides {
+		side.Conn.Close()
+	}
+	if b.embedded != nil {
+		b.embedded.stop()
+	}
+}
+
+func (b *Broker) disconnected(conn *nats.Conn, _ error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.lost) == 0 {
+		b.Log.Warn("lost the NATS server; waiting for it to come back", "url", b.URL)
+	}
+	if _, known := b.lost[conn]; !known {
+		b.lost[conn] = time.Now()
+	}
+	b.interrupt(nats.ErrDisconnected)
+}
+
+func (b *Broker) reconnected(conn *nats.Conn) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	since := b.lost[conn]
+	delete(b.lost, conn)
+	if len(b.lost) == 0 {
+		b.Log.Info("the NATS server is back", "after", time.Since(since).Round(time.Millisecond))
+	}
+}
+
+// complained hears what the server says outside any reply. A forbidden request is never answered, so this is the only
+// place to learn why.
+func (b *Broker) complained(_ *nats.Conn, _ *nats.Subscription, err error) {
+	b.Log.Debug("NATS reported an error", "error", err)
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.interrupt(denied(err))
+	}
+}
+
+func denied(violation error) error {
+	return fmt.Errorf("%w; allow the NATS user this subject (docs/nats.md lists what a pipeline needs)", violation)
+}

@@ -1,0 +1,141 @@
+// Package brokertest runs real NATS servers on loopback for tests.
+package brokertest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"wasmflow/host/broker"
+)
+
+// Server has JetStream, and keeps its port and folder when it is restarted. It stops with the test.
+// It runs in this process, unless WASMFLOW_TEST_NATS_SERVER names a nats-server program to test against.
+type Server struct {
+	URL, Dir string
+
+	t      testing.TB
+	config string
+	stop   func()
+}
+
+// Start runs a server. config is added to its configuration file.
+func Start(t testing.TB, config ...string) *Server {
+	t.Helper()
+	address := freeAddress(t)
+	s := &Server{URL: "nats://" + address, Dir: t.TempDir(), t: t}
+	s.config = filepath.Join(s.Dir, "server.conf")
+	text := fmt.Sprintf("listen: %q\njetstream: {store_dir: %q}\n%s\n", address, filepath.ToSlash(s.Dir), strings.Join(config, "\n"))
+	Must(t, os.WriteFile(s.config, []byte(text), 0o600))
+	t.Cleanup(s.Stop)
+	s.Restart()
+	return s
+}
+
+// Cluster runs three servers, and returns when they have chosen a leader.
+func Cluster(t testing.TB) []*Server {
+	t.Helper()
+	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
+	var servers []*Server
+	for i, route := range routes {
+		servers = append(servers, Start(t, fmt.Sprintf("server_name: n%d\ncluster: {name: test, listen: %q, routes: [\"nats://%s\"]}",
+			i, route, strings.Join(routes, `", "nats://`))))
+	}
+	conn, err := nats.Connect(servers[0].URL)
+	Must(t, err)
+	defer conn.Close()
+	js, err := conn.JetStream(nats.MaxWait(250 * time.Millisecond))
+	Must(t, err)
+	Eventually(t, "the cluster can place three copies", func() bool {
+		_, err := js.AddStream(&nats.StreamConfig{Name: "ready", Replicas: 3, Storage: nats.MemoryStorage})
+		return err == nil
+	})
+	Eventually(t, "the cluster is empty", func() bool {
+		_ = js.DeleteStream("ready")
+		_, err := js.StreamInfo("ready")
+		return err != nil
+	})
+	return servers
+}
+
+// Stop shuts the server down, if it runs.
+func (s *Server) Stop() {
+	if s.stop != nil {
+		s.stop()
+		s.stop = nil
+	}
+}
+
+// Restart stops the server if it runs, and returns when it takes connections again.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Stop()
+	if program := os.Getenv("WASMFLOW_TEST_NATS_SERVER"); program != "" {
+		command := exec.Command(program, "-c", s.config)
+		Must(s.t, command.Start())
+		s.stop = func() { _ = command.Process.Signal(os.Interrupt); _ = command.Wait() }
+	} else {
+		options, err := server.ProcessConfigFile(s.config)
+		Must(s.t, err)
+		options.NoSigs, options.NoLog = true, true
+		running, err := server.NewServer(options)
+		Must(s.t, err)
+		running.Start()
+		s.stop = func() { running.Shutdown(); running.WaitForShutdown() }
+	}
+	Eventually(s.t, "the server listens", func() bool {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "nats://"))
+		return err == nil && conn.Close() == nil
+	})
+}
+
+// Connect returns a broker that closes with the test.
+func (s *Server) Connect() *broker.Broker {
+	s.t.Helper()
+	return s.ConnectWith(broker.Options{})
+}
+
+// ConnectWith is Connect with credentials or a log. It ignores the selected context of whoever runs the tests.
+func (s *Server) ConnectWith(options broker.Options) *broker.Broker {
+	s.t.Helper()
+	options.URL, options.Context = s.URL, filepath.Join(s.Dir, "context.json")
+	Must(s.t, os.WriteFile(options.Context, []byte("{}"), 0o600))
+	b, err := broker.Connect(s.t.Context(), options)
+	Must(s.t, err)
+	s.t.Cleanup(b.Close)
+	return b
+}
+
+// Eventually waits for a condition, and fails the test after 30 s.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func freeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}

@@ -1,0 +1,192 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/natscontext"
+)
+
+// ErrNoServer is what Connect returns when no option, variable or context names a server.
+var ErrNoServer = errors.New("no NATS server is named: give --nats URL")
+
+// Options say how to reach a broker. For Connect, a field left empty is taken from its NATS_* variable, and then from
+// the context of the nats tool.
+type Options struct {
+	// URL is one server, or several with commas between them.
+	URL string
+	// Context is the name or the absolute path of a context. The default is the one that the nats tool has selected.
+	Context string
+	// A User with no Password is a token.
+	User, Password, Token string
+	// Creds, NKey, Cert, Key and CA are files.
+	Creds, NKey, Cert, Key, CA string
+	Domain, InboxPrefix        string
+
+	// Dir holds the data of an embedded server.
+	Dir string
+	// Listen is its PORT or HOST:PORT, on loopback unless HOST says otherwise. Port 0 is any free one, and "" is none.
+	Listen string
+	// SyncAlways makes it sync each message of a user's stream before it is acknowledged, not once a second.
+	SyncAlways bool
+
+	Log *slog.Logger
+}
+
+func (o *Options) fillFromEnvironment() {
+	for name, field := range map[string]*string{
+		"NATS_URL": &o.URL, "NATS_CONTEXT": &o.Context,
+		"NATS_USER": &o.User, "NATS_PASSWORD": &o.Password, "NATS_TOKEN": &o.Token,
+		"NATS_CREDS": &o.Creds, "NATS_NKEY": &o.NKey,
+		"NATS_CERT": &o.Cert, "NATS_KEY": &o.Key, "NATS_CA": &o.CA,
+		"NATS_JS_DOMAIN": &o.Domain, "NATS_INBOX_PREFIX": &o.InboxPrefix,
+	} {
+		*field = cmp.Or(*field, os.Getenv(name))
+	}
+}
+
+// Connect reaches a user's server. It fails at once if that is not possible now; later it reconnects for ever.
+func Connect(ctx context.Context, options Options) (*Broker, error) {
+	options.fillFromEnvironment()
+	b := newBroker(options.Log)
+	var err error
+	if b.Data, err = b.open(options.dial); err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	b.URL = withoutSecrets(b.Data.Conn.Opts.Servers)
+	b.mu.Unlock()
+	if b.Data.Conn.ConnectedClusterName() != "" {
+		b.Replicas = 3
+	}
+	if err = b.checkJetStream(ctx); err == nil {
+		b.Own, err = b.open(options.dial)
+	}
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Broker) checkJetStream(ctx context.Context) error {
+	err := b.attempt(ctx, 5*time.Second, func(ctx context.Context) error {
+		_, err := b.Data.JS.AccountInfo(ctx)
+		return err
+	})
+	switch {
+	case HasCode(err, jetstream.JSErrCodeJetStreamNotEnabledForAccount):
+		return fmt.Errorf("this account has no JetStream on the NATS server at %s: enable it for the account, or connect as another user", b.URL)
+	case HasCode(err, jetstream.JSErrCodeJetStreamNotEnabled):
+		return fmt.Errorf("the NATS server at %s has no JetStream: start it with -js, or check the JetStream domain", b.URL)
+	case err == nil || ctx.Err() == nil && Transient(err):
+		// A cluster that is choosing a leader is waited for by whatever comes next.
+		return nil
+	}
+	return fmt.Errorf("cannot use JetStream at %s: %w", b.URL, err)
+}
+
+func (o Options) dial(common ...nats.Option) (*nats.Conn, jetstream.JetStream, error) {
+	var servers []string
+	conn, settings, err := natscontext.Connect(o.Context, append(common, func(client *nats.Options) error {
+		err := o.override(client)
+		servers = client.Servers
+		return err
+	})...)
+	if err != nil {
+		return nil, nil, explainDial(err, withoutSecrets(servers))
+	}
+	var js jetstream.JetStream
+	switch domain := cmp.Or(o.Domain, settings.JSDomain); {
+	case domain != "":
+		js, err = jetstream.NewWithDomain(conn, domain)
+	case settings.JSAPIPrefix != "":
+		js, err = jetstream.NewWithAPIPrefix(conn, settings.JSAPIPrefix)
+	default:
+		js, err = jetstream.New(conn)
+	}
+	return conn, js, err
+}
+
+// override puts the options in place of what the context has set.
+func (o Options) override(client *nats.Options) error {
+	if o.URL != "" {
+		client.Servers = strings.Fields(strings.ReplaceAll(o.URL, ",", " "))
+	}
+	if len(client.Servers) == 0 {
+		return ErrNoServer
+	}
+	if o.User+o.Token+o.Creds+o.NKey != "" {
+		client.User, client.Password, client.Token, client.Nkey = o.User, o.Password, o.Token, ""
+		client.UserJWT, client.SignatureCB = nil, nil
+	}
+	if o.User != "" && o.Password == "" {
+		client.User, client.Token = "", o.User
+	}
+	var steps []nats.Option
+	if o.Creds != "" {
+		steps = append(steps, nats.UserCredentials(o.Creds))
+	} else if o.NKey != "" {
+		step, err := nats.NkeyOptionFromSeed(o.NKey)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, step)
+	}
+	if o.Cert+o.Key != "" {
+		steps = append(steps, nats.ClientCert(o.Cert, o.Key))
+	}
+	if o.CA != "" {
+		steps = append(steps, nats.RootCAs(o.CA))
+	}
+	if o.InboxPrefix != "" {
+		steps = append(steps, nats.CustomInboxPrefix(o.InboxPrefix))
+	}
+	for _, step := range steps {
+		if err := step(client); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func explainDial(err error, address string) error {
+	_, malformed := errors.AsType[*url.Error](err)
+	switch {
+	case errors.Is(err, ErrNoServer):
+		return err
+	case malformed:
+		// The parser's error quotes the URL, password and all.
+		return errors.New("the NATS URL is not valid: write nats://HOST:PORT, and percent-encode a user and password in it")
+	case address == "":
+		return fmt.Errorf("cannot load the NATS context: %w", err)
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("the NATS server at %s refused the credentials (%w): check NATS_CREDS, NATS_USER and NATS_PASSWORD, or the context", address, err)
+	case Transient(err):
+		return fmt.Errorf("cannot reach the NATS server at %s (%w): start it, or correct --nats, NATS_URL or the context", address, err)
+	}
+	return fmt.Errorf("cannot connect to the NATS server at %s: %w", address, err)
+}
+
+// withoutSecrets drops all that precedes an @, since even a user's name may be a token.
+func withoutSecrets(servers []string) string {
+	all := strings.Join(servers, ",")
+	at := strings.LastIndexByte(all, '@')
+	if at < 0 {
+		return all
+	}
+	// A password may hold a comma, so no server before the last @ is safe to name.
+	if scheme, _, found := strings.Cut(all[:at], "://"); found && !strings.ContainsAny(scheme, ":@") {
+		return scheme + "://" + all[at+1:]
+	}
+	return all[at+1:]
+}

@@ -1,0 +1,218 @@
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrInUse is what Embed returns when another process runs a server in the folder.
+var ErrInUse = errors.New("another run is using this state folder")
+
+// embedded is two servers, because syncing is set for a whole server. The pipeline's own has no port and syncs every
+// write. The one for data would be a hundred times slower that way, so it syncs each second and before each checkpoint.
+type embedded struct {
+	dir     string
+	lock    *flock.Flock
+	servers []*server.Server
+
+	mu     sync.Mutex
+	synced time.Time
+}
+
+const (
+	dataFolder, ownFolder = "data", "own"
+	// runningFile is there from a start to a clean stop.
+	runningFile = "running"
+)
+
+// Embed runs NATS in this process, by the options Dir, Listen, SyncAlways and Log.
+func Embed(options Options) (*Broker, error) {
+	b := newBroker(options.Log)
+	b.Embedded = true
+	if err := b.embed(options); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Broker) embed(options Options) error {
+	data := &server.Options{SyncAlways: options.SyncAlways, SyncInterval: time.Second, DontListen: options.Listen == ""}
+	var err error
+	if !data.DontListen {
+		if data.Host, data.Port, err = parseListen(options.Listen); err != nil {
+			return err
+		}
+	}
+	if b.embedded, err = claim(options.Dir); err != nil {
+		return err
+	}
+	running := filepath.Join(options.Dir, runningFile)
+	if _, err := os.Stat(running); err == nil && !options.SyncAlways {
+		b.Log.Warn("the embedded server did not stop cleanly; if the machine lost power, the last second of messages may be missing")
+	}
+	if b.Data, err = b.serve(dataFolder, data); err != nil {
+		return err
+	}
+	if b.Own, err = b.serve(ownFolder, &server.Options{SyncAlways: true, DontListen: true}); err != nil {
+		return err
+	}
+	if address, ok := b.embedded.servers[0].Addr().(*net.TCPAddr); ok {
+		b.URL = "nats://" + address.String()
+		if !address.IP.IsLoopback() {
+			b.Log.Warn("the embedded server asks for no password: anyone who reaches it can read, write and delete its streams", "url", b.URL)
+		}
+	}
+	return os.WriteFile(running, nil, 0o600)
+}
+
+func parseListen(listen string) (host string, port int, err error) {
+	address := listen
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, digits, err := net.SplitHostPort(address)
+	number, numberErr := strconv.ParseUint(digits, 10, 16)
+	if err != nil || numberErr != nil {
+		return "", 0, fmt.Errorf("cannot listen on %q: give --listen HOST:PORT, such as 127.0.0.1:4222", listen)
+	}
+	return cmp.Or(host, "127.0.0.1"), cmp.Or(int(number), server.RANDOM_PORT), nil
+}
+
+func claim(dir string) (*embedded, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the embedded server's folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("cannot lock the embedded server's folder: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("%w (%s): stop it, or give another with --state", ErrInUse, dir)
+	}
+	return &embedded{dir: dir, lock: lock}, nil
+}
+
+// serve starts a server and connects to it.
+func (b *Broker) serve(folder string, options *server.Options) (*Side, error) {
+	options.ServerName = "wasmflow"
+	options.JetStream, options.StoreDir = true, filepath.Join(b.embedded.dir, folder)
+	options.NoSigs = true
+	s, err := server.NewServer(options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the embedded server: %w", err)
+	}
+	b.embedded.servers = append(b.embedded.servers, s)
+	log := &serverLog{log: b.Log}
+	s.SetLogger(log, false, false)
+	s.Start()
+	if cause := log.fatal.Load(); cause != nil {
+		if strings.Contains(*cause, "listening") {
+			return nil, fmt.Errorf("cannot start the embedded server (%s): choose another port with --listen, or use the NATS server that has this one with --nats", *cause)
+		}
+		return nil, fmt.Errorf("cannot start the embedded server: %s", *cause)
+	}
+	return b.open(func(common ...nats.Option) (*nats.Conn, jetstream.JetStream, error) {
+		conn, err := nats.Connect("", append(common, nats.InProcessServer(s))...)
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot connect to the embedded server: %w", err)
+		}
+		js, err := jetstream.New(conn)
+		return conn, js, err
+	})
+}
+
+func (e *embedded) stop() {
+	if !e.lock.Locked() {
+		return
+	}
+	for _, s := range e.servers {
+		s.Shutdown()
+		s.WaitForShutdown()
+	}
+	if e.sync() == nil {
+		_ = os.Remove(filepath.Join(e.dir, runningFile))
+	}
+	_ = e.lock.Unlock()
+}
+
+// Sync puts on disk all that an embedded server has acknowledged, so that a checkpoint is never ahead of its sources and
+// sinks after a power cut. A user's server syncs as it is configured to.
+func (b *Broker) Sync() error {
+	if b.embedded == nil {
+		return nil
+	}
+	return b.embedded.sync()
+}
+
+func (e *embedded) sync() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	// Some file systems keep times to two seconds.
+	now := time.Now().Add(-2 * time.Second)
+	err := filepath.WalkDir(filepath.Join(e.dir, dataFolder), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			err = syncIfChanged(path, e.synced)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot sync the embedded server's data: %w", err)
+	}
+	e.synced = now
+	return nil
+}
+
+func syncIfChanged(path string, since time.Time) error {
+	info, err := os.Stat(path)
+	if err != nil || info.ModTime().Before(since) {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// serverLog passes on a server's errors, and keeps the one that would have ended a server of its own.
+type serverLog struct {
+	log   *slog.Logger
+	fatal atomic.Pointer[string]
+}
+
+func (l *serverLog) Fatalf(format string, args ...any) {
+	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, args...)))
+}
+
+func (l *serverLog) Errorf(format string, args ...any) {
+	l.log.Warn("the embedded server reported an error", "error", fmt.Sprintf(format, args...))
+}
+
+func (l *serverLog) Warnf(format string, args ...any) {
+	l.log.Debug("the embedded server warned", "warning", fmt.Sprintf(format, args...))
+}
+
+func (*serverLog) Noticef(string, ...any) {}
+func (*serverLog) Debugf(string, ...any)  {}
+func (*serverLog) Tracef(string, ...any)  {}

@@ -1,0 +1,82 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+var notInNames = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// Token makes a name safe as one token of a subject and as part of a stream's name. Different names stay different.
+func Token(name string) string {
+	return notInNames.ReplaceAllStringFunc(name, func(s string) string { return fmt.Sprintf("=%X=", s) })
+}
+
+// Stream looks a stream up by its name. If there is none, the error is jetstream.ErrStreamNotFound.
+func (s *Side) Stream(ctx context.Context, name string) (stream jetstream.Stream, err error) {
+	err = s.broker.Retry(ctx, "look up stream "+name, func(ctx context.Context) error {
+		stream, err = s.JS.Stream(ctx, name)
+		return err
+	})
+	return stream, err
+}
+
+// FindStream returns the stream that takes a subject, or some of those that a wildcard matches.
+// If there is none, the error is jetstream.ErrStreamNotFound. More than one is an error too.
+func (s *Side) FindStream(ctx context.Context, subject string) (jetstream.Stream, error) {
+	var names []string
+	err := s.broker.Retry(ctx, "find the stream of "+subject, func(ctx context.Context) error {
+		names = nil
+		list := s.JS.StreamNames(ctx, jetstream.WithStreamListSubject(subject))
+		for name := range list.Name() {
+			names = append(names, name)
+		}
+		return list.Err()
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(names) == 0:
+		return nil, fmt.Errorf("no stream takes %s: %w", subject, jetstream.ErrStreamNotFound)
+	case len(names) > 1:
+		return nil, fmt.Errorf("%s matches subjects of streams %s and %s: narrow it, or name one with `stream`", subject, names[0], names[1])
+	}
+	return s.Stream(ctx, names[0])
+}
+
+// EnsureStream finds the stream that takes the first subject of config, and creates config if there is none.
+func (s *Side) EnsureStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := s.FindStream(ctx, config.Subjects[0])
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return s.CreateStream(ctx, config)
+	}
+	return stream, err
+}
+
+// OpenStream returns the stream of config's name as it is, and creates config if there is none.
+func (s *Side) OpenStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := s.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return s.CreateStream(ctx, config)
+	}
+	return stream, err
+}
+
+// CreateStream makes a stream with the broker's Replicas, or with one where there are too few servers.
+func (s *Side) CreateStream(ctx context.Context, config jetstream.StreamConfig) (stream jetstream.Stream, err error) {
+	config.Replicas = s.broker.Replicas
+	err = s.broker.Retry(ctx, "create stream "+config.Name, func(ctx context.Context) error {
+		stream, err = s.JS.CreateStream(ctx, config)
+		if config.Replicas > 1 && HasCode(err, codeNoPeers, codeNotClustered) && !Transient(err) {
+			s.broker.Log.Warn("too few servers for three copies of a stream; keeping one", "stream", config.Name)
+			config.Replicas = 1
+			stream, err = s.JS.CreateStream(ctx, config)
+		}
+		return err
+	})
+	return stream, err
+}
