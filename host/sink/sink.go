@@ -1,7 +1,11 @@
 // Package sink defines how results leave a pipeline. Its subfolders are the connectors.
 package sink
 
-import "context"
+import (
+	"context"
+
+	"wasmflow/host/record"
+)
 
 // Sink stores each message once. It is opened at a Mark; the engine then writes again all that followed the mark,
 // and the sink must recognise what it had already stored. One goroutine uses it.
@@ -21,6 +25,9 @@ type Batch struct {
 	// Lines holds each message as one line of JSON, with its newline.
 	Lines    []byte
 	Messages []Message
+	// Watermark holds once the messages are stored, of which there may be none. It is record.NoTime if there is none
+	// yet. Only a sink that publishes watermarks reads it.
+	Watermark int64
 }
 
 // Message describes one line of a Batch.
@@ -37,4 +44,22 @@ type Message struct {
 }
 
 // Reset empties the batch and keeps its storage.
-func (b *Batch) Reset() { b.Lines, b.Messages = b.Lines[:0], b.Messages[:0] }
+func (b *Batch) Reset() {
+	*b = Batch{Lines: b.Lines[:0], Messages: b.Messages[:0], Watermark: record.NoTime}
+}
+
+// Line is message i, without its newline.
+func (b *Batch) Line(i int) []byte {
+	start := 0
+	if i > 0 {
+		start = b.Messages[i-1].End
+	}
+	return b.Lines[start : b.Messages[i].End-1]
+}
+
+// Add appends a message whose line, given without its newline, is copied. It sets End.
+func (b *Batch) Add(line []byte, message Message) {
+	b.Lines = append(append(b.Lines, line...), '\n')
+	message.End = len(b.Lines)
+	b.Messages = append(b.Messages, message)
+}
