@@ -3,6 +3,7 @@ package source
 
 import (
 	"context"
+	"time"
 
 	"wasmflow/host/record"
 )
@@ -16,6 +17,19 @@ type Log interface {
 	Close() error
 }
 
+// Heartbeat is how long a live log that is CaughtUp waits for more before it says so again.
+const Heartbeat = 100 * time.Millisecond
+
+// Sleep waits that long, or returns the error of a context that ends sooner.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
 // Cursor is a place between two records, from which a log can be opened again. The zero Cursor is a log not yet read.
 // Checkpoints store it as JSON.
 type Cursor struct {
@@ -25,6 +39,13 @@ type Cursor struct {
 	Position int64 `json:"position,omitempty"`
 	// Identity tells this file or stream from another that has taken its name.
 	Identity string `json:"identity,omitempty"`
+	// Check is a hash of the bytes just before Offset.
+	Check uint32 `json:"check,omitempty"`
+	// Header is the separator of a CSV file followed by its header row. In a chunk's Start it describes the Data.
+	Header string `json:"header,omitempty"`
+	// Items is set in a JSON file that is not made of lines, and InArray between the brackets of its array.
+	Items   bool `json:"items,omitempty"`
+	InArray bool `json:"in_array,omitempty"`
 }
 
 // Chunk is a run of whole records, not yet parsed. Chunks are parsed in parallel, and then reused.
@@ -49,6 +70,8 @@ type Message struct {
 	Position int64
 	// Clock is the time at which it was stored, or record.NoTime.
 	Clock int64
+	// Fault is set when the log already knows that the item cannot be used. Data may then be only its beginning.
+	Fault *record.Fault
 }
 
 // Reset empties the chunk and keeps its storage.
