@@ -34,6 +34,8 @@ type key struct {
 
 func (k key) is(mark string) bool { return slices.Contains(k.marks, mark) }
 
+func (k key) form() string { return k.tag.Get("form") }
+
 func (k key) written() bool { return k.tag.Get("doc") != "" }
 
 // keysOf lists the keys of a struct, with those of its inline fields in their place.
@@ -70,4 +72,22 @@ func inlineKeys(holder key) []key {
 		}
 	}
 	return keys
+}
+
+// groups are the marks of which a mapping has exactly one key.
+var groups = []string{"choice", "function"}
+
+func marked(keys []key, mark string) []key {
+	return slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return !k.is(mark) })
+}
+
+func writtenKeys(keys []key) []key {
+	return slices.DeleteFunc(slices.Clone(keys), func(k key) bool { return !k.written() })
+}
+
+func namesOf(keys []key) (names []string) {
+	for _, k := range keys {
+		names = append(names, k.name)
+	}
+	return names
 }

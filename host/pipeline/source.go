@@ -3,6 +3,7 @@ package pipeline
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"wasmflow/host/record"
 )
@@ -104,7 +105,7 @@ type Watermark struct {
 // Idle is the range of a partition's timeout. Both ends are Never when no partition becomes idle.
 type Idle struct {
 	From int64 `json:"from" form:"limit" is:"short,positive" default:"30s" doc:"The timeout at first."`
-	To   int64 `json:"to" form:"limit" is:"positive" default:"5m" doc:"The most that the timeout grows to."`
+	To   int64 `json:"to" form:"limit" is:"short,positive" default:"5m" doc:"The most that the timeout grows to."`
 }
 
 // Literal is the JSON text of a string, a number, a boolean or null.
@@ -122,7 +123,7 @@ func (l Literal) Value() record.Value {
 		return record.StringValue(text)
 	}
 	number, _ := record.StringValue(string(l)).Number()
-	if !number.IsInt() && isDigits(string(l)) {
+	if !number.IsInt() && !strings.ContainsAny(string(l), ".eE") {
 		return record.TextValue(record.BigInt, string(l))
 	}
 	return number

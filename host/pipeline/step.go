@@ -61,7 +61,7 @@ type Expression struct {
 
 // Assignment names the value of an expression or, in a window, of an aggregate call.
 type Assignment struct {
-	Name       string `json:"name"`
+	Name       string `json:"name" form:"text"`
 	Expression `is:"inline"`
 }
 
@@ -97,7 +97,7 @@ type Join struct {
 // JoinKey has as many fields on the left as on the right.
 type JoinKey struct {
 	Left  []string `json:"left" form:"field" is:"short,required" doc:"The field or fields of the step's input."`
-	Right []string `json:"right" form:"field" is:"required" doc:"The field or fields of the right side."`
+	Right []string `json:"right" form:"field" is:"short,required" doc:"The field or fields of the right side."`
 }
 
 // Range includes both its ends.

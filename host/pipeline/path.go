@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v4"
+)
+
+// split returns the folder that a path is relative to, and the rest.
+func (d *decoder) split(path string) (folder, rest string) {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		for _, name := range []string{"HOME", "USERPROFILE"} {
+			if home, _ := d.lookupEnv(name); filepath.IsAbs(home) {
+				return home, rest
+			}
+		}
+	}
+	if filepath.IsAbs(path) {
+		return "", path
+	}
+	return d.folder, path
+}
+
+func (d *decoder) path(node *yaml.Node) (any, bool) {
+	return filepath.Join(d.split(node.Value)), !strings.ContainsAny(node.Value, "\x00\n")
+}
+
+func (d *decoder) file(node *yaml.Node) (any, bool) {
+	if node.Value == Standard {
+		return Standard, true
+	}
+	return d.path(node)
+}
+
+func (d *decoder) glob(node *yaml.Node) (any, bool) {
+	if !strings.ContainsAny(node.Value, "*?[{") {
+		return d.file(node)
+	}
+	folder, pattern := d.split(node.Value)
+	// Brackets escape on every system; a backslash does not on Windows.
+	folder = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]", "}", "[}]").Replace(folder)
+	return filepath.Join(folder, pattern), true
+}
+
+// realPath follows the symbolic links in as much of a path as exists.
+func realPath(path string) string {
+	rest := ""
+	for folder := path; folder != filepath.Dir(folder) && len(path) < 4096; folder = filepath.Dir(folder) {
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			return filepath.Join(resolved, rest)
+		}
+		rest = filepath.Join(filepath.Base(folder), rest)
+	}
+	return path
+}
+
+// file is a path with what it takes to know it under another name.
+type file struct {
+	path, real string
+	info       os.FileInfo
+}
+
+func fileAt(path string) file {
+	info, _ := os.Stat(path) // A file that is not there yet is known by its path alone.
+	return file{path, realPath(path), info}
+}
+
+func (f file) is(other file) bool {
+	return f.real == other.real || f.info != nil && other.info != nil && os.SameFile(f.info, other.info)
+}
+
+// takes reports whether f, which may be a glob, stands for the other file.
+func (f file) takes(other file) bool {
+	asWritten, _ := doublestar.PathMatch(f.path, other.path) // A malformed glob matches nothing.
+	resolved, _ := doublestar.PathMatch(f.real, other.real)
+	return asWritten || resolved || f.is(other)
+}
