@@ -1,0 +1,70 @@
+package aggregate
+
+import (
+	"slices"
+
+	"wasmflow/host/record"
+)
+
+// Set is the aggregates of one window, ready to run. Threads may share it.
+type Set struct {
+	aggregates []aggregate
+	parts      []part
+	// words is the size of an accumulator: the number of its records, and then each part.
+	words int
+}
+
+type aggregate struct {
+	Spec
+	// label comes before the value in a result.
+	label []byte
+	// part is negative for count().
+	part int
+	rank rank
+}
+
+// part is the state of one family over one field.
+type part struct {
+	*family
+	field      record.Field
+	start, end int
+}
+
+// Compile takes specs that came from Parse or from JSON, and gives their fields slots in the layout.
+func Compile(specs []Spec, layout *record.Layout) *Set {
+	s := &Set{words: 1}
+	for i, spec := range specs {
+		a := aggregate{Spec: spec, part: -1}
+		if i > 0 {
+			a.label = append(a.label, ',')
+		}
+		a.label = append(record.AppendString(a.label, spec.Name), ':')
+		a.rank, _ = parseRank(spec.Function)
+		if spec.Field != "" {
+			family := familyOf(spec.Function)
+			if a.part = s.find(family, spec.Field); a.part < 0 {
+				a.part = len(s.parts)
+				s.parts = append(s.parts, part{family, layout.Field(spec.Field), s.words, s.words + family.words})
+				s.words += family.words
+			}
+		}
+		s.aggregates = append(s.aggregates, a)
+	}
+	return s
+}
+
+func (s *Set) find(family *family, field string) int {
+	return slices.IndexFunc(s.parts, func(p part) bool { return p.family == family && p.field.Name == field })
+}
+
+// NewFunction returns a Function that acts at once, without waiting for Flush.
+func (s *Set) NewFunction(outcomes Outcomes) Function {
+	f := &builtin{set: s, outcomes: outcomes, rows: rows{words: s.words}, unknown: map[ID]mask{}}
+	for _, p := range s.parts {
+		f.parts = append(f.parts, running{p, p.new()})
+		if p.numeric && !slices.ContainsFunc(f.numbers, func(n record.Field) bool { return n.Name == p.field.Name }) {
+			f.numbers = append(f.numbers, p.field)
+		}
+	}
+	return f
+}
