@@ -1,0 +1,134 @@
+// Package toolchain turns the path of a plugin into WebAssembly: it reads a .wasm file, or builds a folder of source
+// with that language's own tools. A build runs with the user's rights, outside the sandbox.
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"wasmflow/runtime"
+	"wasmflow/runtime/cache"
+)
+
+type language struct {
+	name string
+	// marker is a pattern for a file that shows a folder to be in this language.
+	marker string
+	// build compiles j.dir into j.output, and tells j what that depends on.
+	build func(j *job) error
+}
+
+// languages are tried in order, so Zig comes before the C that it may include.
+var languages = []language{
+	{"Rust", "Cargo.toml", buildRust},
+	{"Go", "*.go", buildGo},
+	{"Zig", "*.zig", buildZig},
+	{"C", "*.c", buildC},
+	{"AssemblyScript", "asconfig.json", buildAssemblyScript},
+	{"AssemblyScript", "*.ts", buildAssemblyScript},
+	{"WAT", "*.wat", buildWAT},
+}
+
+// Load returns the module at path: a .wasm file, or a folder, which is built unless its sources are as they were at
+// the last build.
+func Load(ctx context.Context, path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("plugin %s: there is no such file or folder", path)
+	case err != nil:
+		return nil, named(path, err)
+	case !info.IsDir():
+		wasm, err := readModule(path)
+		return wasm, named(path, err)
+	}
+	dir, err := resolve(path)
+	if err != nil {
+		return nil, named(path, err)
+	}
+	if wasm := recall(entryFor(dir)); wasm != nil {
+		return wasm, nil
+	}
+	return Build(ctx, path)
+}
+
+// Build compiles a folder whatever the cache holds, and caches the result. Each build has its own output file, so
+// several processes may build one folder at once.
+func Build(ctx context.Context, dir string) ([]byte, error) {
+	wasm, err := build(ctx, dir)
+	return wasm, named(dir, err)
+}
+
+func build(ctx context.Context, path string) ([]byte, error) {
+	dir, err := resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(languages, func(l language) bool { return len(matching(dir, l.marker)) > 0 })
+	if i < 0 {
+		return nil, errors.New("the folder holds no source in Go, Rust, C, Zig, AssemblyScript or WAT; name such a folder, or a .wasm file")
+	}
+	scratch, err := os.MkdirTemp("", "wasmflow-build-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	j := &job{ctx: ctx, language: languages[i].name, dir: dir, scratch: scratch, output: filepath.Join(scratch, "plugin.wasm")}
+	j.dependOn(dir)
+	started := time.Now()
+	if err := languages[i].build(j); err != nil {
+		return nil, err
+	}
+	wasm, err := readModule(j.output)
+	if err == nil {
+		remember(entryFor(dir), wasm, j.inputs, started)
+	}
+	return wasm, err
+}
+
+func named(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("plugin %s: %w", path, err)
+}
+
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func entryFor(dir string) cache.Entry { return cache.Open("", "built", cache.Hash([]byte(dir))) }
+
+func readModule(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("this is not a regular file; give a .wasm file or a folder of source")
+	case info.Size() > runtime.MaxModuleBytes:
+		return nil, fmt.Errorf("the module is too large: %d bytes, and the limit is %d", info.Size(), runtime.MaxModuleBytes)
+	}
+	return os.ReadFile(path)
+}
+
+// matching returns the files in dir that fit a pattern, as "./name" so that no tool takes one for a flag.
+func matching(dir, pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
+	for i := range names {
+		names[i] = "./" + names[i]
+	}
+	return names
+}

@@ -1,0 +1,80 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+const (
+	// sliceFuel is what a guest burns between visits to the host, about 0.1 ms. Only there can Go's scheduler and
+	// garbage collector stop it.
+	sliceFuel = 1 << 15
+	// callTime bounds a call with the default fuel, since code can be written so that each unit is slow.
+	callTime = 3 * time.Second
+	// longestSlice is the most that one slice counts for. Beyond that, the process was probably suspended.
+	longestSlice = time.Second
+	// maxFrames bounds the depth of calls.
+	maxFrames = 20_000
+)
+
+// tank holds the fuel of the current call.
+type tank struct {
+	gauge     api.MutableGlobal // the slice that the guest is burning
+	allowance int64
+	reserve   int64
+	elapsed   time.Duration
+	refuelled time.Time // zero during the first slice, so that a short call never reads the clock
+}
+
+func (t *tank) fill(fuel int64) {
+	*t = tank{gauge: t.gauge, allowance: fuel, reserve: max(fuel, 0)}
+	t.pour()
+}
+
+func (t *tank) pour() {
+	slice := min(t.reserve, sliceFuel)
+	t.reserve -= slice
+	t.gauge.Set(uint64(slice))
+}
+
+// burn charges for work that the host does for the guest, and pours a new slice if that one is spent.
+func (in *Instance) burn(fuel int64) {
+	t := &in.tank
+	left := int64(int32(t.gauge.Get())) - fuel
+	if left >= 0 {
+		t.gauge.Set(uint64(left))
+		return
+	}
+	if t.reserve += left; t.reserve < 0 {
+		panic(&Trap{Reason: OutOfFuel, Message: fmt.Sprintf("one call burnt %d units; look for an endless loop, or raise its fuel", t.allowance)})
+	}
+	now := time.Now()
+	if !t.refuelled.IsZero() {
+		t.elapsed += min(now.Sub(t.refuelled), longestSlice)
+	}
+	t.refuelled = now
+	if limit := callTime.Seconds() * max(1, float64(in.module.limits.Fuel)/DefaultFuel); t.elapsed.Seconds() > limit {
+		panic(&Trap{Reason: OutOfTime, Message: fmt.Sprintf("one call ran for %.0f s; look for an endless loop, or raise its fuel", limit)})
+	}
+	t.pour()
+}
+
+// depthGauge listens to the refuelling import, and so measures the stack once a slice at no cost to guests' calls.
+// wazero by itself lets a stack grow to about 80 MB, and then gives no trace.
+type depthGauge struct{}
+
+func (g depthGauge) NewFunctionListener(api.FunctionDefinition) experimental.FunctionListener {
+	return experimental.FunctionListenerFunc(g.measure)
+}
+
+func (depthGauge) measure(_ context.Context, _ api.Module, _ api.FunctionDefinition, _ []uint64, stack experimental.StackIterator) {
+	for frames := 0; stack.Next(); frames++ {
+		if frames > maxFrames {
+			panic(&Trap{Reason: StackOverflow})
+		}
+	}
+}

@@ -1,0 +1,247 @@
+package rewrite
+
+import "fmt"
+
+// One unit of fuel pays for entering a function, for a turn of a loop, or for one of these.
+const (
+	stride          = 256 // instructions on a path that has neither
+	memoryUnitShift = 4   // 16 bytes of a bulk operation
+	tableUnitShift  = 1   // 2 entries of a table
+)
+
+// maxEffort bounds the compiler's work, which grows with a function's variables times its branches and calls.
+const maxEffort = 1 << 30
+
+// label is an open block, loop or if.
+type label struct {
+	op       byte
+	at       int // tells it from others that had the same depth
+	unpaid   int // the longest unpaid path that branches to its end
+	skipped  int // the unpaid path that does not enter an if's first arm
+	dispatch *dispatch
+}
+
+// body rewrites functions, one at a time.
+type body struct {
+	*module
+	r      *reader
+	code   []byte
+	labels []label
+	locals int
+	// entered is whether the call has been paid for. That waits for the first branch or call, since a loop that
+	// comes sooner pays for both.
+	entered bool
+	// unpaid is the most instructions that can have run since the last charge.
+	unpaid  int
+	edges   int
+	scratch bool // whether one more local is needed
+	// recent holds the positions of the two instructions before this one.
+	recent [2]int
+}
+
+func (m *module) readCode() {
+	if r := m.in[codeSection]; r != nil {
+		atMost(len(r.data)-r.at, maxCodeBytes, "bytes of code")
+		m.out[codeSection].items = make([]byte, 0, (len(r.data)-r.at)*5/4)
+	}
+	var b body
+	m.each(codeSection, maxFunctions, "functions", func(r *reader) {
+		if m.out[codeSection].n == len(m.functions) {
+			r.malformed("there is code for no function")
+		}
+		b = body{module: m, r: r.part(), code: b.code[:0], labels: b.labels[:0]}
+		b.rewrite(m.functions[m.out[codeSection].n])
+	})
+}
+
+func (b *body) rewrite(function signature) {
+	r := b.r
+	atMost(len(r.data)-r.at, maxFunctionBytes, "bytes in one function")
+	b.locals = function.params
+	var locals vector
+	for range r.count() {
+		start := r.at
+		b.locals += int(r.u32())
+		atMost(b.locals, maxLocals, "locals in one function")
+		r.valueType()
+		locals.add(r.since(start)...)
+	}
+	b.recent = [2]int{r.at, r.at}
+	b.labels = append(b.labels, label{op: opBlock})
+	for len(b.labels) > 0 {
+		start := r.at
+		b.instruction()
+		b.recent = [2]int{b.recent[1], start}
+	}
+	r.finish()
+	b.effort += (b.locals + len(b.mutable) + function.results) * b.edges
+	atMost(b.effort, maxEffort, "variables times branches")
+
+	if b.scratch {
+		locals.add(1, i32)
+	}
+	declarations := locals.encode()
+	out := &b.out[codeSection]
+	out.items = append(appendUint(out.items, len(declarations)+len(b.code)), declarations...)
+	out.add(b.code...)
+}
+
+func (b *body) instruction() {
+	r := b.r
+	start := r.at
+	op := r.byte()
+	b.unpaid++
+	if b.unpaid > stride || !b.entered && op >= opIf && op <= opCallIndirect {
+		b.chargeOne()
+	}
+	switch op {
+	case opBlock, opIf:
+		b.open(op)
+	case opLoop:
+		b.open(op)
+		b.labels[len(b.labels)-1].dispatch = readDispatch(*r, start, len(b.labels))
+		b.code = append(b.code, r.since(start)...)
+		b.chargeOne()
+		return
+	case opElse:
+		top := &b.labels[len(b.labels)-1]
+		top.unpaid, b.unpaid = max(top.unpaid, b.unpaid), top.skipped
+	case opEnd:
+		top := b.labels[len(b.labels)-1]
+		b.labels = b.labels[:len(b.labels)-1]
+		if top.op != opLoop {
+			b.unpaid = max(b.unpaid, top.unpaid, top.skipped)
+		}
+	case opBr:
+		target := b.shortcut(b.target())
+		b.branch(target)
+		b.code = appendUint(append(b.code, op), len(b.labels)-1-target)
+		b.unpaid = 0
+		return
+	case opBrIf:
+		b.branch(b.target())
+	case opBrTable:
+		for range r.count() + 1 {
+			b.branch(b.target())
+		}
+		b.unpaid = 0
+	case opReturn, opUnreachable:
+		b.unpaid = 0
+	case opCall:
+		b.edges++
+		b.code = appendUint(append(b.code, op), b.function(r))
+		return
+	case opCallIndirect:
+		b.edges++
+		r.index(len(b.types), "type")
+		r.u32()
+	case opLocalGet, opLocalSet, opLocalTee:
+		r.index(b.locals, "local")
+	case opGlobalGet, opGlobalSet:
+		r.index(b.globals, "global")
+	case opTableSet:
+		b.hiddenState = true
+		r.u32()
+	case opRefFunc:
+		b.code = appendUint(append(b.code, opGlobalGet), b.reference(b.function(r)))
+		return
+	case opBulk:
+		b.bulk()
+	default:
+		r.skipOperands(op)
+	}
+	b.code = append(b.code, r.since(start)...)
+}
+
+func (b *body) open(op byte) {
+	r := b.r
+	opened := label{op: op, at: r.at}
+	if op == opIf {
+		opened.skipped = b.unpaid
+	}
+	b.labels = append(b.labels, opened)
+	b.edges++
+	switch t := r.s33(); {
+	case t >= int64(len(b.types)):
+		r.malformed("there is no such type")
+	case t < 0:
+		if r.at = opened.at; r.byte() != void {
+			r.at--
+			r.valueType()
+		}
+	}
+}
+
+// target reads the depth of a label and returns its index.
+func (b *body) target() int { return len(b.labels) - 1 - b.r.index(len(b.labels), "label") }
+
+func (b *body) branch(target int) {
+	b.edges++
+	b.labels[target].unpaid = max(b.labels[target].unpaid, b.unpaid)
+}
+
+// reference returns a global to stand for ref.func, which in wazero takes host memory each time that it runs.
+func (m *module) reference(function int) int {
+	global, known := m.references[function]
+	if !known {
+		global = m.out[globalSection].add(append(appendUint([]byte{funcref, 0, opRefFunc}, function), opEnd)...)
+		atMost(global, maxGlobals, "globals and references to functions")
+		m.references[function] = global
+	}
+	return global
+}
+
+func (b *body) bulk() {
+	r := b.r
+	switch op := r.subOpcode(); op {
+	case opMemoryInit:
+		r.u32()
+		r.skipMemory()
+		b.chargeBySize(memoryUnitShift)
+	case opMemoryCopy:
+		r.skipMemory()
+		fallthrough
+	case opMemoryFill:
+		r.skipMemory()
+		b.chargeBySize(memoryUnitShift)
+	case opTableInit, opTableCopy:
+		r.u32()
+		fallthrough
+	case opTableGrow, opTableFill:
+		b.chargeBySize(tableUnitShift)
+		fallthrough
+	case opDataDrop, opElemDrop:
+		b.hiddenState = true
+		fallthrough
+	case opTableSize:
+		r.u32()
+	default:
+		if op > opTableFill {
+			r.unsupported(fmt.Sprintf("instruction %#x %#x", opBulk, op))
+		}
+	}
+}
+
+func (b *body) chargeOne() {
+	b.code = append(appendUint(append(b.code, opGlobalGet), b.fuel), opI32Const, 1)
+	b.subtract()
+	b.entered, b.unpaid = true, 0
+}
+
+// chargeBySize charges for the length on top of the stack, and leaves it there. The shift keeps the cost below 2³¹.
+func (b *body) chargeBySize(shift byte) {
+	b.scratch = true
+	b.code = appendUint(append(b.code, opLocalTee), b.locals)
+	b.code = appendUint(append(b.code, opGlobalGet), b.fuel)
+	b.code = append(appendUint(append(b.code, opLocalGet), b.locals), opI32Const, shift, opI32ShrU)
+	b.subtract()
+}
+
+// subtract takes the fuel and a cost from the stack, stores their difference, and refuels if that is negative.
+func (b *body) subtract() {
+	b.edges += 2
+	b.code = appendUint(append(b.code, opI32Sub, opGlobalSet), b.fuel)
+	b.code = appendUint(append(b.code, opGlobalGet), b.fuel)
+	b.code = append(b.code, opI32Const, 0, opI32LtS, opIf, void, opCall)
+	b.code = append(appendUint(b.code, b.imports), opEnd)
+}

@@ -1,0 +1,63 @@
+package rewrite
+
+// dispatch is a loop that does nothing but choose a block by a local:
+//
+//	loop  block block ...  local.get $next  br_table ...
+//
+// Go compiles every function so, and every jump, even that of a plain if, to
+//
+//	i32.const N  local.set $next  br $loop
+//
+// which would burn fuel each time. A forward jump can go straight to its block.
+type dispatch struct {
+	local   uint32
+	first   int      // the index of the outermost block's label
+	blocks  []int    // the label.at of each block
+	targets []uint32 // the table, and last its default
+}
+
+// readDispatch looks ahead at the loop that begins at start, and returns nil if it is of another kind.
+func readDispatch(r reader, start, first int) *dispatch {
+	if r.data[start+1] != void {
+		return nil
+	}
+	d := dispatch{first: first}
+	op := r.byte()
+	for ; op == opBlock; op = r.byte() {
+		d.blocks = append(d.blocks, r.at)
+		if r.byte() != void {
+			return nil
+		}
+	}
+	if op != opLocalGet {
+		return nil
+	}
+	if d.local = r.u32(); r.byte() != opBrTable {
+		return nil
+	}
+	for range r.count() + 1 {
+		d.targets = append(d.targets, r.u32())
+	}
+	return &d
+}
+
+// shortcut returns the label where the br just read is sure to end up.
+func (b *body) shortcut(target int) int {
+	d := b.labels[target].dispatch
+	if d == nil {
+		return target
+	}
+	r := reader{data: b.r.data, at: b.recent[0]}
+	if r.byte() != opI32Const {
+		return target
+	}
+	next := uint32(r.s33())
+	if r.byte() != opLocalSet || r.u32() != d.local {
+		return target
+	}
+	block := len(d.blocks) - 1 - int(d.targets[min(next, uint32(len(d.targets)-1))])
+	if block < 0 || d.first+block >= len(b.labels) || b.labels[d.first+block].at != d.blocks[block] {
+		return target // The block has ended, so this is a jump backwards.
+	}
+	return d.first + block
+}
