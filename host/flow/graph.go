@@ -1,0 +1,93 @@
+package flow
+
+// Operator is the working part of a step.
+type Operator interface {
+	// Run appends what follows from in, and sets how far out is complete. An operator that has made a round's worth of
+	// records may stop short and return false. It is then run again with the same input, which it goes on with.
+	Run(in *Stream, out *Output) (finished bool)
+	// EndEpoch says that nothing it has made is in use any more.
+	EndEpoch()
+}
+
+// Node is a source or a step in a Graph.
+type Node struct {
+	Name string
+	// Inlet and Operator are nil for a source, whose Output the sequencer fills.
+	Inlet    *Inlet
+	Operator Operator
+	Output   Output
+	// Progress is the last that left by Results.
+	Progress Progress
+	// In counts the records that a step has taken, and Out those that have left by each port.
+	In  int64
+	Out [Ports]int64
+
+	unfinished *Stream
+}
+
+// Graph holds nodes so that each comes after its inputs.
+type Graph struct {
+	Nodes []*Node
+	// Watch, if set, is told of each step before it runs, and is given nil after the last.
+	Watch func(*Node)
+
+	resume int
+}
+
+// Round runs the steps over an epoch that the sources' outputs hold, and reports whether the epoch is complete. If not,
+// the caller takes what has reached the sinks and calls it again. So a watermark that closes millions of windows
+// needs neither the memory for all their results nor the thread for all that time.
+func (g *Graph) Round() (complete bool) {
+	for _, node := range g.Nodes[:g.resume] {
+		node.Output.Reset()
+	}
+	for _, node := range g.Nodes[g.resume:] {
+		if node.Operator != nil {
+			g.run(node)
+		}
+		if marks := node.Output[Results].Marks; len(marks) > 0 {
+			node.Progress = marks[len(marks)-1].Progress
+		}
+		for port := range node.Output {
+			node.Out[port] += int64(len(node.Output[port].Items))
+		}
+	}
+	if g.Watch != nil {
+		g.Watch(nil)
+	}
+	// The last unfinished step goes on first, so no step is given new input before it is done with the old.
+	for g.resume = len(g.Nodes) - 1; g.resume > 0; g.resume-- {
+		if g.Nodes[g.resume].unfinished != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *Graph) run(node *Node) {
+	if g.Watch != nil {
+		g.Watch(node)
+	}
+	in := node.unfinished
+	if in == nil {
+		in = node.Inlet.Take()
+		node.In += int64(len(in.Items))
+	}
+	node.Output.Reset()
+	if node.Operator.Run(in, &node.Output) {
+		node.unfinished = nil
+	} else if node.unfinished == nil {
+		held := *in // Its producer's stream is emptied, though not written to, before this step goes on.
+		node.unfinished = &held
+	}
+}
+
+// EndEpoch lets the steps reuse the memory of the epoch's records.
+func (g *Graph) EndEpoch() {
+	for _, node := range g.Nodes {
+		node.Output.Reset()
+		if node.Operator != nil {
+			node.Operator.EndEpoch()
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package flow
+
+import (
+	"wasmflow/host/watermark"
+)
+
+// Inlet merges the inputs of a step or a sink into one stream: by tick, and within a tick input by input.
+type Inlet struct {
+	// Progress is what it last handed on.
+	Progress Progress
+
+	inputs []input
+	merge  *watermark.Merge
+	merged Stream
+}
+
+type input struct {
+	from *Stream
+	// items and marks have come and wait for their turn.
+	items []Item
+	marks []Mark
+	// awaited is set if the input holds the watermark even when it is idle.
+	awaited bool
+}
+
+// NewInlet merges the streams that its producers refill each round.
+func NewInlet(from ...*Stream) *Inlet {
+	in := &Inlet{Progress: NoProgress, merge: watermark.NewMerge(len(from))}
+	for _, stream := range from {
+		in.inputs = append(in.inputs, input{from: stream})
+	}
+	return in
+}
+
+// Await makes an input hold the watermark even when it is idle.
+func (in *Inlet) Await(index int) { in.inputs[index].awaited = true }
+
+// Holder is the input that holds the watermark back, unless all are idle.
+func (in *Inlet) Holder() (index int, ok bool) { return in.merge.Holder() }
+
+// Resume goes on from where a checkpoint left the inlet and each of its inputs.
+func (in *Inlet) Resume(own Progress, inputs []Progress) {
+	in.Progress, in.merge.Watermark = own, own.Watermark
+	for i, progress := range inputs {
+		in.merge.Set(i, progress.Watermark, progress.Idle && !in.inputs[i].awaited)
+	}
+}
+
+// Take returns what may be handed on, given the producers' streams of this round. It is valid until the next call.
+func (in *Inlet) Take() *Stream {
+	if first := in.inputs[0].from; len(in.inputs) == 1 && in.follows(first) {
+		return first
+	}
+	out := &in.merged
+	out.Reset()
+	out.Until = AllTicks
+	open := 0 // The first input that is not done with tick out.Until.
+	for i := range in.inputs {
+		input := &in.inputs[i]
+		input.items, input.marks = pending(input.items, input.from.Items), pending(input.marks, input.from.Marks)
+		if input.from.Until < out.Until {
+			out.Until, open = input.from.Until, i
+		}
+	}
+	in.takeItems(open)
+	in.takeMarks()
+	for i := range in.inputs { // The producers will write over their streams.
+		input := &in.inputs[i]
+		input.items, input.marks = append([]Item(nil), input.items...), append([]Mark(nil), input.marks...)
+	}
+	return out
+}
+
+// follows takes the progress of a lone input as its own, unless an edit has put that input behind.
+func (in *Inlet) follows(only *Stream) bool {
+	if n := len(only.Marks); n > 0 {
+		if only.Marks[0].Watermark < in.Progress.Watermark {
+			return false
+		}
+		in.Resume(only.Marks[n-1].Progress, []Progress{only.Marks[n-1].Progress})
+	}
+	return len(in.inputs[0].marks) == 0
+}
+
+func pending[T any](waiting, arrived []T) []T {
+	if len(waiting) == 0 {
+		return arrived
+	}
+	return append(waiting, arrived...)
+}
+
+// takeItems moves items in runs: from the input whose next is first, up to the next of any other.
+func (in *Inlet) takeItems(open int) {
+	order := func(tick Tick, index int) uint64 { return uint64(tick)<<32 | uint64(index) }
+	for {
+		first, limit := -1, order(in.merged.Until, open)+1
+		second := limit
+		for i := range in.inputs {
+			if items := in.inputs[i].items; len(items) > 0 {
+				if next := order(items[0].Tick, i); next < limit {
+					first, limit, second = i, next, limit
+				} else {
+					second = min(second, next)
+				}
+			}
+		}
+		if first < 0 {
+			return
+		}
+		items := in.inputs[first].items
+		for len(items) > 0 && order(items[0].Tick, first) < second {
+			in.merged.Items = append(in.merged.Items, Item{items[0].Record, items[0].Tick, uint32(first)})
+			items = items[1:]
+		}
+		in.inputs[first].items = items
+	}
+}
+
+func (in *Inlet) takeMarks() {
+	for {
+		tick := in.merged.Until
+		for i := range in.inputs {
+			if marks := in.inputs[i].marks; len(marks) > 0 {
+				tick = min(tick, marks[0].Tick)
+			}
+		}
+		if tick == in.merged.Until {
+			return
+		}
+		next := in.Progress
+		for i := range in.inputs {
+			if input := &in.inputs[i]; len(input.marks) > 0 && input.marks[0].Tick == tick {
+				in.merge.Set(i, input.marks[0].Watermark, input.marks[0].Idle && !input.awaited)
+				next.Clock = max(next.Clock, input.marks[0].Clock)
+				input.marks = input.marks[1:]
+			}
+		}
+		next.Watermark = in.merge.Update()
+		next.Idle = in.merge.Idle()
+		if next != in.Progress {
+			in.Progress = next
+			in.merged.Marks = append(in.merged.Marks, Mark{next, tick})
+		}
+	}
+}

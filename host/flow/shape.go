@@ -1,0 +1,45 @@
+package flow
+
+import (
+	"sync/atomic"
+
+	"wasmflow/host/record"
+)
+
+// Shape is the Layout that the records of some edges share, with a census of the FIELDs that have been found in
+// them. One that is in no record is most likely misspelt.
+type Shape struct {
+	record.Layout
+	any   atomic.Bool
+	found []atomic.Bool
+}
+
+// Seal ends the claiming of slots.
+func (s *Shape) Seal() { s.found = make([]atomic.Bool, len(s.Fields())) }
+
+// Survey notes which FIELDs the records have.
+func (s *Shape) Survey(records []*record.Record) {
+	for slot := range s.found {
+		for i := 0; i < len(records) && !s.found[slot].Load(); i++ {
+			if r := records[i]; r.Fault != nil && r.Fault.Unreadable {
+				continue
+			} else if !r.Fields[slot].IsAbsent() {
+				s.found[slot].Store(true)
+			}
+			if !s.any.Load() {
+				s.any.Store(true)
+			}
+		}
+	}
+}
+
+// Missing lists the FIELDs that no record has had, once there has been a record.
+func (s *Shape) Missing() []string {
+	var missing []string
+	for slot := range s.found {
+		if s.any.Load() && !s.found[slot].Load() {
+			missing = append(missing, s.Fields()[slot])
+		}
+	}
+	return missing
+}

@@ -1,0 +1,155 @@
+// Package key turns the FIELDs of a key into one comparable value, and finds what is kept for it.
+package key
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wasmflow/host/jsonscan"
+	"wasmflow/host/limits"
+	"wasmflow/host/record"
+)
+
+// Key is a value in canonical form, so that equal keys are Identical, with its hash.
+// A key of several FIELDs is a String of their JSON texts, joined by separator.
+type Key struct {
+	Value record.Value
+	Hash  uint64
+}
+
+// separator cannot occur in JSON text.
+const separator = "\x00"
+
+// TooLong is the fault of a record whose key is past the limit.
+var TooLong = &record.Fault{Reason: fmt.Sprintf("the key is longer than %d KiB", limits.KeyBytes>>10)}
+
+// Of makes the key of a value that is already canonical. The hash is the same on every machine.
+func Of(v record.Value) Key {
+	if v.HasText() {
+		return Key{v, xxhash.Sum64String(v.Text())}
+	}
+	return Key{v, Mix(uint64(v.Int()), 0)}
+}
+
+// Mix hashes two words.
+func Mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0xa0761d6478bd642f, b^0xe7037ed1a0b428db)
+	return (high ^ low) * 0x9e3779b97f4a7c15
+}
+
+// Fits reports whether the key is within the limit.
+func (k Key) Fits() bool { return !k.Value.HasText() || len(k.Value.Text()) <= limits.KeyBytes }
+
+// Group is the key group, the unit in which state is dealt to threads and workers.
+func (k Key) Group() int { return int(k.Hash>>32) % limits.Parallelism }
+
+// Fields are the FIELDs of a key. With none, all records have the null key.
+type Fields struct {
+	fields []record.Field
+	labels []string
+}
+
+// NewFields claims the named FIELDs in a layout.
+func NewFields(names []string, layout *record.Layout) *Fields {
+	f := &Fields{}
+	for _, name := range names {
+		f.fields = append(f.fields, layout.Field(name))
+		f.labels = append(f.labels, string(record.AppendString(nil, name))+":")
+	}
+	return f
+}
+
+// Scratch is one thread's room for keys that have to be written out. They are valid until Reset.
+type Scratch struct {
+	record.Arena
+	text []byte
+}
+
+// Key returns the key of a record.
+func (f *Fields) Key(r *record.Record, scratch *Scratch) Key {
+	switch len(f.fields) {
+	case 0:
+		return Of(record.NullValue())
+	case 1:
+		v := f.fields[0].Of(r)
+		if v.IsInt() {
+			return Key{v, Mix(uint64(v.Int()), 0)}
+		}
+		return Of(Canonical(v))
+	}
+	text := scratch.text[:0]
+	for i := range f.fields {
+		text = append(Canonical(f.fields[i].Of(r)).AppendJSON(text), separator...)
+	}
+	scratch.text = text
+	return Of(record.StringValue(scratch.Keep(text[:len(text)-1])))
+}
+
+// HasNull reports whether any FIELD of the key is null in r.
+func (f *Fields) HasNull(r *record.Record) bool {
+	for i := range f.fields {
+		if f.fields[i].Of(r).IsNull() {
+			return true
+		}
+	}
+	return false
+}
+
+// AppendMembers appends a key as members of a JSON object, each followed by a comma.
+func (f *Fields) AppendMembers(dst []byte, key record.Value) []byte {
+	switch len(f.fields) {
+	case 0:
+		return dst
+	case 1:
+		return append(key.AppendJSON(append(dst, f.labels[0]...)), ',')
+	}
+	rest := key.Text()
+	for _, label := range f.labels {
+		var part string
+		part, rest, _ = strings.Cut(rest, separator)
+		dst = append(append(append(dst, label...), part...), ',')
+	}
+	return dst
+}
+
+// Canonical gives equal values one form: 1.0 is 1, absent is null, and objects have their members in order.
+func Canonical(v record.Value) record.Value {
+	switch v.Kind() {
+	case record.Null:
+		return record.NullValue()
+	case record.Float:
+		f := v.Float()
+		if f != math.Trunc(f) || math.Abs(f) > 1<<64 {
+			return v
+		}
+		if f >= -1<<63 && f < 1<<63 {
+			return record.IntValue(int64(f))
+		}
+		return record.TextValue(record.BigInt, strconv.FormatFloat(f, 'f', 0, 64))
+	case record.Array, record.Object:
+		return record.TextValue(v.Kind(), canonicalText(v))
+	default:
+		return v
+	}
+}
+
+func canonicalText(v record.Value) string {
+	var parts []string
+	if v.Kind() == record.Array {
+		for element := range jsonscan.Elements(v.Text()) {
+			parts = append(parts, Canonical(element.Value()).String())
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	}
+	for member := range jsonscan.Members(v.Text()) {
+		parts = append(parts, record.StringValue(member.Name).String()+":"+Canonical(member.Value()).String())
+	}
+	slices.Sort(parts)
+	return "{" + strings.Join(parts, ",") + "}"
+}

@@ -1,0 +1,138 @@
+package key
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"unsafe"
+
+	"wasmflow/host/record"
+)
+
+// Entry is what a Table keeps for one key in one scope. It stays at its address until it is removed.
+type Entry[T any] struct {
+	// Key is absent in a slot that is not in use.
+	Key record.Value
+	// Scope tells apart several entries of one key, such as its windows.
+	Scope int64
+	Slot  uint32
+	// Tag is for the table's owner. It lies in what would be padding.
+	Tag  uint32
+	Item T
+}
+
+// Table is a hash table with numbered slots. Beside Go's map it saves a second hash of the key and, since entries lie
+// in pages, the memory that doubling would leave unused.
+type Table[T any] struct {
+	cells     []uint64 // 32 bits of hash above slot + 1, probed linearly. Zero is empty.
+	shift     int
+	seed      uint64 // Keeps input from choosing its collisions. Nothing visible depends on it.
+	pages     []*[pageSize]Entry[T]
+	slots     uint32
+	free      []uint32
+	textBytes int64
+}
+
+const pageSize = 64
+
+// Len is the number of entries.
+func (t *Table[T]) Len() int { return int(t.slots) - len(t.free) }
+
+// Slots is one more than the highest slot ever used.
+func (t *Table[T]) Slots() uint32 { return t.slots }
+
+// At returns the entry in a slot.
+func (t *Table[T]) At(slot uint32) *Entry[T] { return &t.pages[slot/pageSize][slot%pageSize] }
+
+// Bytes is the memory that the entries in use take.
+func (t *Table[T]) Bytes() int64 {
+	return int64(t.Len())*int64(unsafe.Sizeof(Entry[T]{})) + int64(len(t.cells))*8 + t.textBytes
+}
+
+func (t *Table[T]) fingerprint(hash uint64, scope int64) uint64 {
+	return Mix(hash+uint64(scope)*t.seed, t.seed) &^ (1<<32 - 1)
+}
+
+// Find returns the entry, or nil.
+func (t *Table[T]) Find(k Key, scope int64) *Entry[T] {
+	if len(t.cells) == 0 {
+		return nil
+	}
+	fingerprint, mask := t.fingerprint(k.Hash, scope), uint64(len(t.cells)-1)
+	for i := fingerprint >> (t.shift & 63); ; i = (i + 1) & mask {
+		cell := t.cells[i]
+		if cell == 0 {
+			return nil
+		}
+		if (cell^fingerprint)>>32 == 0 {
+			if e := t.At(uint32(cell) - 1); e.Scope == scope && e.Key.Identical(k.Value) {
+				return e
+			}
+		}
+	}
+}
+
+// Insert adds an entry that Find did not find.
+func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
+	if 4*(t.Len()+1) > 3*len(t.cells) {
+		t.grow()
+	}
+	slot := t.slots
+	if n := len(t.free); n > 0 {
+		slot, t.free = t.free[n-1], t.free[:n-1]
+	} else if t.slots++; slot%pageSize == 0 {
+		t.pages = append(t.pages, new([pageSize]Entry[T]))
+	}
+	t.place(t.fingerprint(k.Hash, scope) | uint64(slot+1))
+	e := t.At(slot)
+	e.Key, e.Scope, e.Slot = k.Value.Clone(), scope, slot
+	t.textBytes += textBytes(k.Value)
+	return e
+}
+
+// Remove frees an entry's slot.
+func (t *Table[T]) Remove(e *Entry[T]) {
+	mask := uint64(len(t.cells) - 1)
+	hole := t.fingerprint(Of(e.Key).Hash, e.Scope) >> t.shift
+	for uint32(t.cells[hole]) != e.Slot+1 {
+		hole = (hole + 1) & mask
+	}
+	// Later cells of the run move up into the hole, unless that would put them before their home.
+	for i := (hole + 1) & mask; t.cells[i] != 0; i = (i + 1) & mask {
+		if home := t.cells[i] >> t.shift; (i-home)&mask >= (i-hole)&mask {
+			t.cells[hole], hole = t.cells[i], i
+		}
+	}
+	t.cells[hole] = 0
+	t.free = append(t.free, e.Slot)
+	t.textBytes -= textBytes(e.Key)
+	*e = Entry[T]{}
+}
+
+func (t *Table[T]) place(cell uint64) {
+	i := cell >> t.shift
+	for t.cells[i] != 0 {
+		i = (i + 1) & uint64(len(t.cells)-1)
+	}
+	t.cells[i] = cell
+}
+
+func (t *Table[T]) grow() {
+	old := t.cells
+	if old == nil {
+		t.seed = rand.Uint64() | 1
+	}
+	t.cells = make([]uint64, max(16, 2*len(old)))
+	t.shift = bits.LeadingZeros64(uint64(len(t.cells) - 1))
+	for _, cell := range old {
+		if cell != 0 {
+			t.place(cell)
+		}
+	}
+}
+
+func textBytes(v record.Value) int64 {
+	if !v.HasText() {
+		return 0
+	}
+	return int64(len(v.Text())+15) &^ 15
+}

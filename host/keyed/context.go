@@ -1,0 +1,126 @@
+package keyed
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/record"
+)
+
+// Stamp places a cause, a record or a timer, in the order of the reference machine. What follows from it takes its
+// place, whichever thread made it and whenever.
+type Stamp struct {
+	Tick flow.Tick
+	// Index is the item's in the step's input. Timers follow all items of their tick, kind by kind.
+	Index uint32
+	// The rest orders timers. Wave counts how often timers have set new ones for the time that is firing.
+	Time  int64
+	Wave  int
+	Key   record.Value
+	Scope int64
+}
+
+const firstTimerIndex = math.MaxUint32 - uint32(timerKinds)
+
+var lastStamp = Stamp{Tick: flow.AllTicks}
+
+func (a *Stamp) compare(b *Stamp) int {
+	switch {
+	case a.Tick != b.Tick:
+		return cmp.Compare(a.Tick, b.Tick)
+	case a.Index != b.Index || a.Index < firstTimerIndex:
+		return cmp.Compare(a.Index, b.Index)
+	case a.Time != b.Time:
+		return cmp.Compare(a.Time, b.Time)
+	case a.Wave != b.Wave:
+		return cmp.Compare(a.Wave, b.Wave)
+	}
+	return compareEntries(a.Key, b.Key, a.Scope, b.Scope)
+}
+
+func compareEntries(a, b record.Value, scopeA, scopeB int64) int {
+	if order := record.Compare(a, b); order != 0 {
+		return order
+	}
+	return cmp.Compare(scopeA, scopeB)
+}
+
+type output struct {
+	Stamp
+	record *record.Record
+}
+
+// Context is what a Logic sees of its thread, apart from the state.
+type Context struct {
+	// Progress is that of the step's input, as of the record or timer in hand.
+	flow.Progress
+	// WatermarkBefore is the watermark that the last mark replaced.
+	WatermarkBefore int64
+	// Stamp is that of the record or timer in hand. A Logic that answers later keeps it, and sets it for the answer.
+	// Between rounds it is the next that the thread will handle.
+	Stamp Stamp
+	*flow.Maker
+	// Dropped counts the records that the step is there to drop.
+	Dropped int64
+
+	operator   *Operator
+	index      int
+	origin     *record.Origin
+	outputs    [flow.Ports][]output
+	disordered bool
+	// work counts towards the size of the round.
+	work    int
+	charged int64
+}
+
+func (c *Context) common() *Context { return c }
+
+// Item returns an item of the input that is being handled, and its stamp.
+func (c *Context) Item(index int) (*flow.Item, Stamp) {
+	item := &c.operator.input.Items[index]
+	return item, Stamp{Tick: item.Tick, Index: uint32(index)}
+}
+
+// Charge adds to, or takes from, the memory that the Logic holds outside its entries.
+func (c *Context) Charge(bytes int) { c.charged += int64(bytes) }
+
+// Made returns all but the text of a record that the step makes for a key.
+func (c *Context) Made(k record.Value, time int64) record.Record {
+	return record.Record{Time: time, Clock: c.Clock, Origin: c.origin, Position: int64(key.Of(k).Hash)}
+}
+
+// Emit gives a new record with that text and all else of like.
+func (c *Context) Emit(text []byte, like *record.Record) {
+	r, port := c.Make(text, like)
+	c.add(port, r)
+}
+
+// Pass hands on a record of the input.
+func (c *Context) Pass(r *record.Record) { c.add(flow.Results, r) }
+
+// SetLate sets a record aside as late.
+func (c *Context) SetLate(r *record.Record, used bool) { c.add(flow.Late, c.Late(r, c.Watermark, used)) }
+
+// SetRejected sets a record aside as rejected.
+func (c *Context) SetRejected(r *record.Record, fault *record.Fault) {
+	c.add(flow.Rejected, c.Reject(r, fault))
+}
+
+func (c *Context) add(port flow.Port, r *record.Record) {
+	outputs := c.outputs[port]
+	if n := len(outputs); n > 0 && c.Stamp.compare(&outputs[n-1].Stamp) < 0 {
+		c.disordered = true
+	}
+	c.outputs[port] = append(outputs, output{c.Stamp, r})
+	c.work++
+}
+
+func (c *Context) sortOutputs() {
+	for port := 0; c.disordered && port < len(c.outputs); port++ {
+		slices.SortStableFunc(c.outputs[port], func(a, b output) int { return a.compare(&b.Stamp) })
+	}
+	c.disordered = false
+}

@@ -1,0 +1,245 @@
+package keyed
+
+import (
+	"slices"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/record"
+	"wasmflow/host/timer"
+	"wasmflow/host/wire"
+)
+
+// Logic is what a kind of step does for one key. It reaches its state, of type S, through its Shard.
+type Logic[S any] interface {
+	Record(item *flow.Item, k key.Key)
+	// Timer is called at the time that the entry asked for. It may touch no other entry.
+	Timer(e *key.Entry[S], kind TimerKind, time int64)
+	Save(e *key.Entry[S], w *wire.Writer)
+	// Load fills a new entry, and sets its timers again.
+	Load(e *key.Entry[S], r *wire.Reader)
+}
+
+// Batched is a Logic that gathers calls to a plugin.
+type Batched interface {
+	// Begin shows the items, by index, that Record will be called for.
+	Begin(items []uint32)
+	// Flush finishes all that has been put off.
+	Flush()
+	// Bytes is the memory that it holds beyond what it has charged.
+	Bytes() int64
+}
+
+// TimerKind says what a timer follows. When a mark makes several kinds due, they fire in this order.
+type TimerKind uint8
+
+// The kinds of timer.
+const (
+	EventTimer TimerKind = iota
+	// EarlyTimer follows the watermark too, after all that the watermark has closed.
+	EarlyTimer
+	ClockTimer
+	timerKinds
+)
+
+// Shard is one thread's share of the keys.
+type Shard[S any] struct {
+	Context
+	// FlushBeforeTimers is for a Batched Logic that learns only in Flush which timers it needs.
+	FlushBeforeTimers bool
+
+	logic   Logic[S]
+	batched Batched
+	table   key.Table[S]
+	timers  [timerKinds]timer.Queue
+	fired   int64
+	snapshot
+
+	// mine has the shard's items by index. The next item is mine[item], and the next mark has index mark.
+	mine       []uint32
+	item, mark int
+	// While a mark is being handled, firing has the stamp of the last timer, and due has those that share its time.
+	marking bool
+	firing  Stamp
+	due     []dueEntry
+	dueRoom []dueEntry
+}
+
+type dueEntry struct {
+	key   record.Value
+	scope int64
+	slot  uint32
+}
+
+// Find returns a key's entry for reading and writing, or nil.
+func (s *Shard[S]) Find(k key.Key, scope int64) *key.Entry[S] {
+	e := s.table.Find(k, scope)
+	if e != nil && !s.isDirty(e.Tag) {
+		s.touch(e)
+	}
+	return e
+}
+
+// Insert adds an entry that Find did not find.
+func (s *Shard[S]) Insert(k key.Key, scope int64) *key.Entry[S] {
+	e := s.table.Insert(k, scope)
+	e.Tag = s.dirtyTag()
+	return e
+}
+
+// Entry is Find, or else Insert.
+func (s *Shard[S]) Entry(k key.Key, scope int64) *key.Entry[S] {
+	if e := s.Find(k, scope); e != nil {
+		return e
+	}
+	return s.Insert(k, scope)
+}
+
+// Remove frees an entry and cancels its timers.
+func (s *Shard[S]) Remove(e *key.Entry[S]) {
+	if e.Tag&stored != 0 {
+		s.removed.add(e.Key, e.Scope, nil)
+	}
+	for kind := range s.timers {
+		s.timers[kind].Cancel(e.Slot)
+	}
+	s.table.Remove(e)
+}
+
+// Wake asks for a call of Timer at a time. An entry has one timer of each kind, and the earlier request stands, so
+// each call of Timer asks for the next.
+func (s *Shard[S]) Wake(e *key.Entry[S], kind TimerKind, time int64) {
+	if s.marking && s.firing.Index == firstTimerIndex+uint32(kind) {
+		time = max(time, s.firing.Time)
+	}
+	s.timers[kind].Set(e.Slot, min(time, record.EndOfTime-1))
+}
+
+func (s *Shard[S]) begin() {
+	owners := s.operator.input.owners
+	mine, n := slices.Grow(s.mine[:0], len(owners)+1)[:len(owners)+1], 0
+	for i, owner := range owners { // No branch, since none could be predicted.
+		mine[n] = uint32(i)
+		if int(owner) == s.index {
+			n++
+		}
+	}
+	s.mine, s.item, s.mark = mine[:n], 0, 0
+	if s.batched != nil {
+		s.batched.Begin(s.mine)
+	}
+}
+
+func (s *Shard[S]) run() {
+	s.Renew()
+	s.work = len(s.outputs[flow.Results]) + len(s.outputs[flow.Late]) + len(s.outputs[flow.Rejected])
+	next := s.advance()
+	if s.batched != nil {
+		s.batched.Flush()
+	}
+	s.sortOutputs()
+	s.Stamp = next
+}
+
+// advance handles items and marks until the round is full, and returns the stamp at which it stopped.
+func (s *Shard[S]) advance() Stamp {
+	in, roundSize := &s.operator.input, s.operator.options.RoundSize
+	for ; ; s.mark++ {
+		until := flow.AllTicks
+		if s.mark < len(in.Marks) {
+			until = in.Marks[s.mark].Tick
+		}
+		for ; s.item < len(s.mine); s.item++ {
+			i := s.mine[s.item]
+			item := &in.Items[i]
+			if item.Tick > until {
+				break
+			}
+			s.Stamp.Tick, s.Stamp.Index = item.Tick, i
+			switch k := in.keys[i]; {
+			case s.work >= roundSize:
+				return s.Stamp
+			case k.Fits():
+				s.logic.Record(item, k)
+			default:
+				s.SetRejected(item.Record, key.TooLong)
+			}
+		}
+		if s.mark == len(in.Marks) {
+			return lastStamp
+		}
+		if !s.marking {
+			s.flushForTimers()
+			s.WatermarkBefore = s.Watermark
+			s.Progress, s.marking, s.firing = in.Marks[s.mark].Progress, true, Stamp{Tick: until}
+		}
+		if !s.fire(roundSize) {
+			return s.Stamp
+		}
+		s.marking = false
+	}
+}
+
+func (s *Shard[S]) flushForTimers() {
+	if s.FlushBeforeTimers {
+		s.batched.Flush()
+	}
+}
+
+// fire calls the timers that are due, and reports whether it came to the end of them.
+func (s *Shard[S]) fire(roundSize int) bool {
+	for len(s.due) > 0 || s.takeDue() {
+		s.firing.Key, s.firing.Scope = s.due[0].key, s.due[0].scope
+		if s.Stamp = s.firing; s.work >= roundSize {
+			return false
+		}
+		e := s.table.At(s.due[0].slot)
+		if s.due = s.due[1:]; !s.isDirty(e.Tag) {
+			s.touch(e)
+		}
+		s.work++
+		s.fired++
+		s.logic.Timer(e, TimerKind(s.firing.Index-firstTimerIndex), s.firing.Time)
+	}
+	return true
+}
+
+// takeDue takes the timers of the next time that is due, in order of key.
+func (s *Shard[S]) takeDue() bool {
+	s.flushForTimers()
+	for kind, now := range [timerKinds]int64{s.Watermark, s.Watermark, s.Clock} {
+		index := firstTimerIndex + uint32(kind)
+		for index >= s.firing.Index && s.timers[kind].Due(now) {
+			time, slots := s.timers[kind].Pop()
+			if len(slots) == 0 {
+				continue
+			}
+			if s.firing.Wave++; index != s.firing.Index || time != s.firing.Time {
+				s.firing.Index, s.firing.Time, s.firing.Wave = index, time, 0
+			}
+			s.dueRoom = slices.Grow(s.dueRoom[:0], len(slots))
+			for _, slot := range slots {
+				e := s.table.At(slot)
+				s.dueRoom = append(s.dueRoom, dueEntry{e.Key, e.Scope, slot})
+			}
+			s.due = s.dueRoom
+			slices.SortFunc(s.due, func(a, b dueEntry) int { return compareEntries(a.key, b.key, a.scope, b.scope) })
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Shard[S]) addStats(total *Stats) {
+	total.Entries += int64(s.table.Len())
+	total.Bytes += s.table.Bytes() + s.charged
+	for kind := range s.timers {
+		total.Bytes += s.timers[kind].Bytes()
+	}
+	if s.batched != nil {
+		total.Bytes += s.batched.Bytes()
+	}
+	total.Timers += s.fired
+	total.Dropped += s.Dropped
+	total.NextTimer = min(total.NextTimer, s.timers[EventTimer].Next())
+}

@@ -1,0 +1,63 @@
+package window
+
+import (
+	"wasmflow/host/aggregate"
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/record"
+	"wasmflow/host/wire"
+)
+
+// counting closes a key's window at every so many records, and at the end of time.
+type counting struct {
+	windows
+	shard *keyed.Shard[tally]
+}
+
+type tally struct {
+	accumulator
+	records int64
+	// highest is the latest event time in the window, which is its result's.
+	highest int64
+}
+
+func (c *counting) Record(item *flow.Item, k key.Key) {
+	r := item.Record
+	if !c.admits(r) {
+		return
+	}
+	e := c.shard.Find(k, 0)
+	if e == nil {
+		e = c.shard.Insert(k, 0)
+		c.shard.Wake(e, keyed.EventTimer, record.EndOfTime)
+		e.Item = tally{accumulator: accumulator{id: c.function.New()}, highest: r.Time}
+	}
+	c.add(e.Item.id, r)
+	e.Item.records, e.Item.highest = e.Item.records+1, max(e.Item.highest, r.Time)
+	if e.Item.records >= c.config.Count {
+		c.close(e, e.Item.highest)
+	}
+}
+
+// Timer closes an unfinished window. The watermark may have passed its records, which must not make its result late.
+func (c *counting) Timer(e *key.Entry[tally], _ keyed.TimerKind, _ int64) {
+	c.close(e, max(e.Item.highest, min(c.shard.WatermarkBefore+1, record.MaxTime)))
+}
+
+func (c *counting) close(e *key.Entry[tally], time int64) {
+	c.promise(e.Item.id, promise{key: e.Key, window: aggregate.Window{Start: record.NoTime, End: record.NoTime}, time: time})
+	c.function.Free(e.Item.id)
+	c.shard.Remove(e)
+}
+
+func (c *counting) Save(e *key.Entry[tally], w *wire.Writer) {
+	c.save(e.Item.accumulator, w)
+	w.Int(e.Item.records)
+	w.Int(e.Item.highest)
+}
+
+func (c *counting) Load(e *key.Entry[tally], r *wire.Reader) {
+	e.Item = tally{c.load(r), r.Int(), r.Int()}
+	c.shard.Wake(e, keyed.EventTimer, record.EndOfTime)
+}

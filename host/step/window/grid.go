@@ -1,0 +1,94 @@
+package window
+
+import (
+	"time"
+
+	"wasmflow/host/pipeline"
+	"wasmflow/host/timestamp"
+)
+
+// Grid cuts time into windows that do not overlap. It belongs to one thread, and may be copied.
+type Grid struct {
+	span   pipeline.Span
+	offset int64
+	zone   *time.Location
+	// start and end are those of the last calendar window that was worked out.
+	start, end int64
+}
+
+// NewGrid returns the grid of a tumbling window.
+func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
+	location, err := timestamp.Zone(zone)
+	return Grid{span: span, offset: offset, zone: location}, err
+}
+
+// FixedGrid returns the grid of windows of one length, counted from 1970.
+func FixedGrid(sizeMs int64) Grid {
+	return Grid{span: pipeline.Span{Count: sizeMs, Unit: pipeline.Milliseconds}}
+}
+
+// Window returns the window that holds a time.
+func (g *Grid) Window(ms int64) (start, end int64) {
+	if g.span.Unit == pipeline.Milliseconds {
+		start = floor(ms-g.offset, g.span.Count) + g.offset
+		return start, start + g.span.Count
+	}
+	if ms < g.start || ms >= g.end {
+		g.findOnCalendar(ms)
+	}
+	return g.start, g.end
+}
+
+const dayMs = 24 * 60 * 60 * 1000
+
+func (g *Grid) findOnCalendar(ms int64) {
+	local := time.UnixMilli(g.wall(ms) - g.offset).UTC()
+	number, step := floor(local.UnixMilli(), dayMs)/dayMs, g.span.Count
+	switch g.span.Unit {
+	case pipeline.Months:
+		number = floor(int64(local.Year()-1970)*12+int64(local.Month()-1), step)
+	case pipeline.Weeks:
+		const thursday = 3 // 1 January 1970, counted from Monday.
+		step *= 7
+		number = floor(number+thursday, step) - thursday
+	default:
+		number = floor(number, step)
+	}
+	// Where the clocks went back over a boundary, the wall time names the window before.
+	for g.start, g.end = g.boundary(number), g.boundary(number+step); ms >= g.end; {
+		number += step
+		g.start, g.end = g.end, g.boundary(number+step)
+	}
+}
+
+// boundary is the first moment at which the zone's clocks show the start of a day or month, plus the offset, or later.
+func (g *Grid) boundary(number int64) int64 {
+	wall := number * dayMs
+	if g.span.Unit == pipeline.Months {
+		wall = time.Date(1970, time.Month(1+number), 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+	}
+	wall += g.offset
+	for from := wall - dayMs; ; {
+		at := max(from, wall-(g.wall(from)-from))
+		_, change := time.UnixMilli(from).In(g.zone).ZoneBounds()
+		if change.IsZero() || at < change.UnixMilli() {
+			return at
+		}
+		from = max(change.UnixMilli(), from+1)
+	}
+}
+
+// wall is what the zone's clocks show at a moment, as if it were UTC.
+func (g *Grid) wall(ms int64) int64 {
+	_, seconds := time.UnixMilli(ms).In(g.zone).Zone()
+	return ms + int64(seconds)*1000
+}
+
+// floor rounds down to a multiple, also before 1970.
+func floor(n, multiple int64) int64 {
+	rest := n % multiple
+	if rest < 0 {
+		rest += multiple
+	}
+	return n - rest
+}

@@ -1,0 +1,129 @@
+package window
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/timeline"
+	"wasmflow/host/wire"
+)
+
+// sessions gives each record a window one gap long, and merges those that touch.
+type sessions struct {
+	windows
+	shard *keyed.Shard[sessionList]
+}
+
+// sessionList has each session at its end.
+type sessionList = timeline.Timeline[session]
+
+type session struct {
+	start int64
+	accumulator
+}
+
+const sessionBytes = 48
+
+func (s *sessions) Record(item *flow.Item, k key.Key) {
+	r := item.Record
+	start, end := r.Time, r.Time+s.config.Session
+	e := s.shard.Find(k, 0)
+	var found *timeline.Point[session]
+	if e != nil {
+		if found = e.Item.Ceiling(start); found != nil && found.Item.start > end {
+			found = nil
+		}
+	}
+	if found == nil && s.isExpired(end) {
+		s.shard.SetLate(r, false)
+		return
+	}
+	if !s.admits(r) {
+		return
+	}
+	if e == nil {
+		e = s.shard.Insert(k, 0)
+	}
+	if found == nil {
+		found = e.Item.Add(end, session{start, accumulator{id: s.function.New()}})
+		s.shard.Charge(sessionBytes)
+		s.shard.Wake(e, keyed.EventTimer, s.nextTimer(end, s.shard.Watermark))
+	} else if found.Item.start = min(found.Item.start, start); end > found.Time {
+		found = s.extend(e, found, end)
+	}
+	s.add(found.Item.id, r)
+	if s.isClosed(found.Time) {
+		s.give(found.Item.id, e.Key, found.Item.start, found.Time, late)
+	} else if s.config.Early > 0 && !found.Item.changed {
+		found.Item.changed = true
+		s.shard.Wake(e, keyed.EarlyTimer, s.earlyTimer())
+	}
+}
+
+// extend moves a session's end, which may make it touch the next. That is at least a gap long, so there is no third.
+func (s *sessions) extend(e *key.Entry[sessionList], first *timeline.Point[session], end int64) *timeline.Point[session] {
+	wasClosed := s.isClosed(first.Time)
+	if next := e.Item.Ceiling(first.Time + 1); next != nil && next.Item.start <= end {
+		end = next.Time
+		s.function.Merge(first.Item.id, next.Item.id)
+		s.function.Free(next.Item.id)
+		next.Item = first.Item
+		e.Item.Remove(first.Time)
+		s.shard.Charge(-sessionBytes)
+		first = e.Item.Ceiling(end)
+	}
+	if first.Time = end; wasClosed { // An open session's timer is early now, and will ask for the next.
+		s.shard.Wake(e, keyed.EventTimer, s.nextTimer(end, s.shard.Watermark))
+	}
+	return first
+}
+
+func (s *sessions) Timer(e *key.Entry[sessionList], kind keyed.TimerKind, time int64) {
+	if kind == keyed.EarlyTimer {
+		for found := range e.Item.All() {
+			if found.Item.changed && !s.isClosed(found.Time) {
+				s.give(found.Item.id, e.Key, found.Item.start, found.Time, early)
+			}
+			found.Item.changed = false
+		}
+		return
+	}
+	if found := e.Item.Ceiling(time + 1); found != nil && found.Time == time+1 {
+		s.give(found.Item.id, e.Key, found.Item.start, found.Time, onTime)
+	}
+	for first := e.Item.First(); first != nil && s.expiry(first.Time) <= time; first = e.Item.First() {
+		s.function.Free(e.Item.Remove(first.Time).id)
+		s.shard.Charge(-sessionBytes)
+	}
+	if e.Item.Empty() {
+		s.shard.Remove(e)
+	} else {
+		s.wake(e, time)
+	}
+}
+
+func (s *sessions) wake(e *key.Entry[sessionList], now int64) {
+	next := s.nextTimer(e.Item.First().Time, now)
+	if open := e.Item.Ceiling(now + 2); open != nil {
+		next = min(next, open.Time-1)
+	}
+	s.shard.Wake(e, keyed.EventTimer, next)
+}
+
+func (s *sessions) Save(e *key.Entry[sessionList], w *wire.Writer) {
+	for found := range e.Item.All() {
+		w.Int(found.Time)
+		w.Int(found.Item.start)
+		s.save(found.Item.accumulator, w)
+	}
+}
+
+func (s *sessions) Load(e *key.Entry[sessionList], r *wire.Reader) {
+	for r.More() {
+		s.shard.Charge(sessionBytes)
+		if e.Item.Add(r.Int(), session{r.Int(), s.load(r)}).Item.changed {
+			s.shard.Wake(e, keyed.EarlyTimer, s.earlyTimer())
+		}
+	}
+	s.wake(e, s.shard.Watermark)
+}

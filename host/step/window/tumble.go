@@ -1,0 +1,70 @@
+package window
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/wire"
+)
+
+// tumbling has an entry for each key in each window, whose scope is the window's start.
+type tumbling struct {
+	windows
+	shard *keyed.Shard[accumulator]
+	grid  Grid
+}
+
+func (t *tumbling) Record(item *flow.Item, k key.Key) {
+	r := item.Record
+	start, end := t.grid.Window(r.Time)
+	closed := t.isClosed(end)
+	if closed && t.isExpired(end) {
+		t.shard.SetLate(r, false)
+		return
+	}
+	if !t.admits(r) {
+		return
+	}
+	e := t.shard.Find(k, start)
+	if e == nil {
+		e = t.shard.Insert(k, start)
+		e.Item.id = t.function.New()
+		t.shard.Wake(e, keyed.EventTimer, t.nextTimer(end, t.shard.Watermark))
+	}
+	t.add(e.Item.id, r)
+	if closed {
+		t.give(e.Item.id, e.Key, start, end, late)
+	} else if t.config.Early > 0 && !e.Item.changed {
+		e.Item.changed = true
+		t.shard.Wake(e, keyed.EarlyTimer, t.earlyTimer())
+	}
+}
+
+func (t *tumbling) Timer(e *key.Entry[accumulator], kind keyed.TimerKind, time int64) {
+	start, end := t.grid.Window(e.Scope)
+	if kind == keyed.EarlyTimer {
+		if e.Item.changed = false; !t.isClosed(end) {
+			t.give(e.Item.id, e.Key, start, end, early)
+		}
+		return
+	}
+	if time == end-1 {
+		t.give(e.Item.id, e.Key, start, end, onTime)
+	}
+	if time < t.expiry(end) {
+		t.shard.Wake(e, keyed.EventTimer, t.expiry(end))
+		return
+	}
+	t.function.Free(e.Item.id)
+	t.shard.Remove(e)
+}
+
+func (t *tumbling) Save(e *key.Entry[accumulator], w *wire.Writer) { t.save(e.Item, w) }
+
+func (t *tumbling) Load(e *key.Entry[accumulator], r *wire.Reader) {
+	_, end := t.grid.Window(e.Scope)
+	t.shard.Wake(e, keyed.EventTimer, t.nextTimer(end, t.shard.Watermark))
+	if e.Item = t.load(r); e.Item.changed {
+		t.shard.Wake(e, keyed.EarlyTimer, t.earlyTimer())
+	}
+}

@@ -1,0 +1,262 @@
+// Package window groups each key's records by time or by count, and gives one result for each group.
+package window
+
+import (
+	"wasmflow/host/aggregate"
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+	"wasmflow/host/timestamp"
+	"wasmflow/host/wire"
+)
+
+// NewFunction makes one thread's window function.
+type NewFunction func(aggregate.Outcomes) aggregate.Function
+
+// New makes a window step.
+func New(options keyed.Options, config *pipeline.Window, newFunction NewFunction) (*keyed.Operator, error) {
+	begin := func(w *windows, context *keyed.Context) {
+		*w = windows{context: context, config: config, key: options.Keys[0], lateness: config.AllowedLateness,
+			screens: config.Revises() || config.Session > 0 || config.Count > 0}
+		w.function = newFunction(w)
+	}
+	switch {
+	case config.Tumble != nil:
+		grid, err := NewGrid(*config.Tumble, config.Offset, config.Zone)
+		if err != nil {
+			return nil, err
+		}
+		return keyed.New(options, func(shard *keyed.Shard[accumulator]) keyed.Logic[accumulator] {
+			logic := &tumbling{shard: shard, grid: grid}
+			begin(&logic.windows, &shard.Context)
+			return logic
+		}), nil
+	case config.Hop != nil:
+		return keyed.New(options, func(shard *keyed.Shard[panes]) keyed.Logic[panes] {
+			logic := &hopping{shard: shard, hops: hops{config.Hop.Size, config.Hop.Every, config.Offset}}
+			begin(&logic.windows, &shard.Context)
+			return logic
+		}), nil
+	case config.Session > 0:
+		return keyed.New(options, func(shard *keyed.Shard[sessionList]) keyed.Logic[sessionList] {
+			logic := &sessions{shard: shard}
+			begin(&logic.windows, &shard.Context)
+			return logic
+		}), nil
+	}
+	return keyed.New(options, func(shard *keyed.Shard[tally]) keyed.Logic[tally] {
+		logic := &counting{shard: shard}
+		begin(&logic.windows, &shard.Context)
+		return logic
+	}), nil
+}
+
+// windows is what all kinds of window share: the rules of closing, and the dealings with the function.
+type windows struct {
+	context  *keyed.Context
+	config   *pipeline.Window
+	key      *key.Fields
+	function aggregate.Function
+	lateness int64
+
+	// screens is set where a record does more than add to an accumulator, and so must be known to be good beforehand.
+	screens bool
+	records []*record.Record
+	faults  []*record.Fault
+	next    int
+
+	promised []promise
+	asked    aggregate.Window
+	head     Head
+	state    []byte
+}
+
+// promise is a result that has been asked of the function.
+type promise struct {
+	stamp  keyed.Stamp
+	key    record.Value
+	window aggregate.Window
+	time   int64
+	clock  int64
+	firing firing
+}
+
+type firing uint8
+
+const (
+	onTime firing = iota
+	early
+	late
+)
+
+// accumulator is that of a window, or of a pane of one.
+type accumulator struct {
+	id aggregate.ID
+	// changed is set if a record has come since the last early result.
+	changed bool
+}
+
+// isClosed reports whether the watermark has reached the last millisecond of a window.
+func (w *windows) isClosed(end int64) bool { return end-1 <= w.context.Watermark }
+
+// expiry is the watermark at which a window is no longer kept.
+func (w *windows) expiry(end int64) int64 { return record.AddTime(end-1, w.lateness) }
+
+func (w *windows) isExpired(end int64) bool { return w.expiry(end) <= w.context.Watermark }
+
+// nextTimer is when a window next needs attention, after now: to close, or else to expire.
+func (w *windows) nextTimer(end, now int64) int64 {
+	if end-1 > now {
+		return end - 1
+	}
+	return max(w.expiry(end), now+1)
+}
+
+// earlyTimer is when the watermark + 1 ms next reaches a multiple of `early`.
+func (w *windows) earlyTimer() int64 {
+	if w.context.Watermark == record.NoTime {
+		return record.NoTime + 1
+	}
+	return floor(w.context.Watermark+1, w.config.Early) + w.config.Early - 1
+}
+
+// Begin implements keyed.Batched.
+func (w *windows) Begin(items []uint32) {
+	w.records, w.faults, w.next = w.records[:0], w.faults[:0], 0
+	if !w.screens {
+		return
+	}
+	for _, index := range items {
+		item, _ := w.context.Item(int(index))
+		w.records, w.faults = append(w.records, item.Record), append(w.faults, nil)
+	}
+	w.function.Screen(w.records, w.faults)
+}
+
+// admits sets aside a record that the function is known to refuse.
+func (w *windows) admits(r *record.Record) bool {
+	if !w.screens {
+		return true
+	}
+	for w.records[w.next] != r {
+		w.next++
+	}
+	if fault := w.faults[w.next]; fault != nil {
+		w.context.SetRejected(r, fault)
+		return false
+	}
+	return true
+}
+
+// admitsNow is admits for a record that does more than add to an accumulator, in a step where few do.
+func (w *windows) admitsNow(r *record.Record) bool {
+	if w.screens {
+		return w.admits(r)
+	}
+	w.records, w.faults = append(w.records[:0], r), append(w.faults[:0], nil)
+	if w.function.Screen(w.records, w.faults); w.faults[0] != nil {
+		w.context.SetRejected(r, w.faults[0])
+	}
+	return w.faults[0] == nil
+}
+
+// Tickets are even for an item of the input, and odd for a promise.
+func (w *windows) add(id aggregate.ID, r *record.Record) {
+	w.function.Add(id, r, 2*int(w.context.Stamp.Index))
+}
+
+// give asks for the result of a time window.
+func (w *windows) give(id aggregate.ID, k record.Value, start, end int64, firing firing) {
+	w.promise(id, promise{key: k, window: aggregate.Window{Start: start, End: end}, time: end - 1, firing: firing})
+}
+
+func (w *windows) promise(id aggregate.ID, p promise) {
+	p.stamp, p.clock, w.asked = w.context.Stamp, w.context.Clock, p.window
+	w.promised = append(w.promised, p)
+	w.function.Result(id, &w.asked, 2*len(w.promised)-1)
+}
+
+// Flush implements keyed.Batched.
+func (w *windows) Flush() {
+	w.function.Flush()
+	w.promised = w.promised[:0]
+}
+
+// Bytes implements keyed.Batched.
+func (w *windows) Bytes() int64 { return w.function.Bytes() }
+
+// Done implements aggregate.Outcomes.
+func (w *windows) Done(ticket int, members []byte) {
+	c, p := w.context, &w.promised[ticket/2]
+	like := w.result(p, members)
+	c.Stamp, p.stamp = p.stamp, c.Stamp
+	c.Emit(c.Text, &like)
+	c.Stamp = p.stamp
+}
+
+// Failed implements aggregate.Outcomes.
+func (w *windows) Failed(ticket int, fault *record.Fault) {
+	c := w.context
+	defer func(inHand keyed.Stamp) { c.Stamp = inHand }(c.Stamp)
+	if ticket%2 == 0 {
+		var item *flow.Item
+		item, c.Stamp = c.Item(ticket / 2)
+		c.SetRejected(item.Record, fault)
+		return
+	}
+	p := &w.promised[ticket/2]
+	window := w.result(p, nil)
+	window.Text, c.Stamp = string(c.Text), p.stamp
+	c.SetRejected(&window, fault)
+}
+
+// result writes a result into the context's Text, and returns the rest of its record.
+func (w *windows) result(p *promise, members []byte) record.Record {
+	text := append(w.context.Text[:0], '{')
+	if p.window.Start != record.NoTime {
+		text = w.head.Append(text, p.window.Start, p.window.End)
+	}
+	text = w.key.AppendMembers(text, p.key)
+	if len(members) > 0 {
+		text = append(append(text, members...), ',')
+	}
+	if w.config.Revises() {
+		text = append(text, [...]string{`"firing":"on_time"`, `"firing":"early"`, `"firing":"late"`}[p.firing]...)
+	}
+	w.context.Text = flow.Close(text, '}')
+	like := w.context.Made(p.key, p.time)
+	like.Clock = p.clock
+	return like
+}
+
+func (w *windows) save(a accumulator, out *wire.Writer) {
+	w.state = w.function.AppendState(w.state[:0], a.id)
+	out.Bytes(w.state)
+	out.Bool(a.changed)
+}
+
+func (w *windows) load(in *wire.Reader) accumulator {
+	id, err := w.function.Load(in.Bytes())
+	if err != nil {
+		in.Fail(err)
+	}
+	return accumulator{id, in.Bool() && w.config.Early > 0}
+}
+
+// Head writes the members that name a window. It remembers the last, which most results share.
+type Head struct {
+	start, end int64
+	text       []byte
+}
+
+// Append appends window_start and window_end, each followed by a comma.
+func (h *Head) Append(dst []byte, start, end int64) []byte {
+	if h.text == nil || start != h.start || end != h.end {
+		h.start, h.end = start, end
+		h.text = timestamp.Append(append(h.text[:0], `"window_start":"`...), start)
+		h.text = append(timestamp.Append(append(h.text, `","window_end":"`...), end), `",`...)
+	}
+	return append(dst, h.text...)
+}

@@ -1,0 +1,243 @@
+package watermark
+
+import (
+	"math/bits"
+
+	"wasmflow/host/key"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+)
+
+// Rules are what the logs of one source have in common.
+type Rules struct {
+	// Watermark is nil in batch mode.
+	*pipeline.Watermark
+	Partition *key.Fields
+	// Generator is nil unless the watermark comes from a plugin.
+	Generator Generator
+	// TimeIsClock is `time: $clock`.
+	TimeIsClock bool
+}
+
+// Tracker follows one log. For each record, call Arrive and then See.
+type Tracker struct {
+	// Clock is the log's, or NoTime.
+	Clock int64
+	// Future counts the records that were too far ahead of the clock to be shown to a generator.
+	Future int64
+	// Disorder counts records by the number of bits in how far each lay behind its partition's highest time.
+	Disorder [65]int64
+
+	rules *Rules
+	kind  ClockKind
+	now   int64 // The wall clock of this epoch.
+	// idleClock is the clock less the time for which records were kept waiting.
+	idleClock int64
+	// quietAt is the wall clock when the log was last found empty, if no record has come since, and otherwise NoTime.
+	quietAt int64
+	// firstAt is the idleClock at the first record or, before it, when the log was first found empty.
+	firstAt  int64
+	started  bool
+	nextPoll int64
+
+	partitions key.Table[partition]
+	last       *key.Entry[partition]
+	scratch    key.Scratch
+	merge      *Merge
+	highest    int64  // The highest watermark of any partition.
+	deadlines  Lowest // By partition, when it next becomes idle or is forgotten, or some earlier time.
+	holds      Lowest // By partition, the position up to which it cannot become idle.
+	unpolled   []uint32
+	// While all partitions are idle, drift is the watermark less the idleClock when that began, and otherwise NoTime.
+	drift int64
+	ahead lookahead
+}
+
+// ClockKind says where a log's clock comes from.
+type ClockKind uint8
+
+// The kinds of clock.
+const (
+	NoClock ClockKind = iota
+	// RecordClock comes with each record, from JetStream or from a field.
+	RecordClock
+	// WallClock is read as records enter the pipeline.
+	WallClock
+)
+
+// longestWaitMs is the most time that one look at an empty log accounts for. Such a log is looked at more often than
+// this, so a longer gap is time that the pipeline spent blocked, in which no partition can be blamed for silence.
+const longestWaitMs = 250
+
+// NewTracker starts on a log that has not been read.
+func NewTracker(rules *Rules, kind ClockKind) *Tracker {
+	const none = record.NoTime
+	t := &Tracker{rules: rules, kind: kind, merge: NewMerge(0),
+		Clock: none, idleClock: none, quietAt: none, firstAt: none, nextPoll: none, highest: none, drift: none}
+	if rules.Watermark != nil {
+		for _, expected := range rules.Expect {
+			t.count(t.partition(key.Of(key.Canonical(expected.Value()))))
+		}
+	}
+	return t
+}
+
+// Watermark is the log's.
+func (t *Tracker) Watermark() int64 { return t.merge.Watermark }
+
+// Idle reports whether the log has nothing waiting and no partition that is active.
+func (t *Tracker) Idle() bool {
+	if t.quietAt == record.NoTime || t.rules.Watermark == nil {
+		return false
+	}
+	if !t.started {
+		return t.idleClock >= record.AddTime(t.firstAt, t.rules.Idle.From)
+	}
+	return t.merge.Idle()
+}
+
+// Begin starts the log's part in an epoch.
+func (t *Tracker) Begin(now int64) { t.now = now }
+
+// Arrive moves the clock to that of the log's next record, and gives the record the log's clock.
+func (t *Tracker) Arrive(r *record.Record) error {
+	var err error
+	if t.kind != NoClock {
+		if clock := t.stamp(r, t.Clock); clock != t.Clock {
+			err = t.moveClock(clock)
+		}
+	}
+	t.quietAt = record.NoTime
+	if !t.started {
+		t.start()
+	}
+	return err
+}
+
+// stamp gives a record its clock, which is no earlier than the one before, and returns it.
+func (t *Tracker) stamp(r *record.Record, before int64) int64 {
+	if t.kind == WallClock {
+		r.Clock = max(t.now, before)
+	} else if r.Clock < before {
+		r.Clock = before
+	}
+	if t.rules.TimeIsClock {
+		r.Time = r.Clock
+	}
+	return r.Clock
+}
+
+// See shows the first of the records to its partition's generator. The others are those that follow it, which lets a
+// plugin be called once for many. A fault means that the record is to be rejected.
+func (t *Tracker) See(records []*record.Record) *record.Fault {
+	r := records[0]
+	if r.Fault != nil || t.rules.Watermark == nil {
+		return r.Fault
+	}
+	if t.holds.Min() <= r.Position {
+		t.release(r.Position)
+	}
+	if t.isFuture(r, t.Clock) {
+		t.Future++
+		return nil
+	}
+	var p *key.Entry[partition]
+	answer := record.NoTime
+	if t.rules.Generator == nil {
+		p = t.partitionOf(r)
+	} else {
+		var fault *record.Fault
+		if p, answer, fault = t.observe(records); fault != nil {
+			return fault
+		}
+	}
+	p.Item.seenAt = t.idleClock
+	if r.Time <= p.Item.highest {
+		t.Disorder[bits.Len64(uint64(p.Item.highest-r.Time))]++
+		if answer <= p.Item.watermark {
+			return nil
+		}
+	} else {
+		t.Disorder[0]++
+		answer = max(answer, t.rise(p, r.Time))
+	}
+	t.raise(p, answer)
+	t.update()
+	return nil
+}
+
+func (t *Tracker) isFuture(r *record.Record, clock int64) bool {
+	if clock == record.NoTime {
+		clock = t.now
+	}
+	return r.Time-clock > t.rules.MaxFuture
+}
+
+// Quiet says that a live log has nothing waiting. clock is its own word for the time, or NoTime to let its clock move
+// with the wall clock.
+func (t *Tracker) Quiet(clock int64) error {
+	switch {
+	case t.kind == WallClock:
+		clock = t.now
+	case clock == record.NoTime && t.quietAt != record.NoTime:
+		clock = record.AddTime(t.Clock, min(t.now-t.quietAt, longestWaitMs))
+	}
+	var err error
+	if clock > t.Clock {
+		err = t.moveClock(clock)
+		if err == nil && t.rules.Watermark != nil && !t.periodic() {
+			err = t.poll()
+		}
+	}
+	if t.quietAt = t.now; t.firstAt == record.NoTime {
+		t.firstAt = t.idleClock
+	}
+	return err
+}
+
+// Declare takes a watermark that an upstream pipeline has published for what has been read.
+func (t *Tracker) Declare(watermark int64) {
+	t.merge.Watermark = max(t.merge.Watermark, min(watermark, record.MaxTime))
+}
+
+// End says that the log has no more records.
+func (t *Tracker) End() { t.merge.Watermark = record.EndOfTime }
+
+func (t *Tracker) moveClock(clock int64) error {
+	switch {
+	case t.kind == RecordClock || t.Clock == record.NoTime:
+		t.idleClock = clock
+	case t.quietAt != record.NoTime:
+		t.idleClock += min(clock-t.Clock, longestWaitMs)
+	}
+	t.Clock = clock
+	if t.rules.Watermark == nil {
+		return nil
+	}
+	if t.firstAt == record.NoTime && t.started { // The first records had no clock.
+		t.start()
+	}
+	if t.deadlines.Min() <= t.idleClock || t.drift != record.NoTime {
+		t.expire()
+	}
+	if t.periodic() && clock >= t.nextPoll {
+		interval := t.rules.Interval
+		t.nextPoll = clock - (clock%interval+interval)%interval + interval
+		return t.poll()
+	}
+	return nil
+}
+
+func (t *Tracker) periodic() bool { return t.rules.Interval > 0 && t.kind != NoClock }
+
+// update works out the log's watermark from those of its partitions.
+func (t *Tracker) update() {
+	watermark := t.merge.Update()
+	if t.rules.MaxLag != pipeline.Never {
+		watermark = max(watermark, record.AddTime(t.highest, -t.rules.MaxLag))
+	}
+	if t.drift != record.NoTime {
+		watermark = max(watermark, min(t.idleClock+t.drift, record.MaxTime))
+	}
+	t.merge.Watermark = watermark
+}

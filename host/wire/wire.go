@@ -1,0 +1,131 @@
+// Package wire writes and reads the numbers, texts and values that checkpoints, journals and frames are made of.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"wasmflow/host/record"
+)
+
+// ErrMalformed is a Reader's error when the bytes are not what a Writer made.
+var ErrMalformed = errors.New("stored data is malformed")
+
+// Writer appends to a buffer.
+type Writer struct{ Data []byte }
+
+// Int writes a signed number.
+func (w *Writer) Int(n int64) { w.Data = binary.AppendVarint(w.Data, n) }
+
+// Count writes a length or an index.
+func (w *Writer) Count(n int) { w.Data = binary.AppendUvarint(w.Data, uint64(n)) }
+
+// Bool writes a flag.
+func (w *Writer) Bool(b bool) {
+	if b {
+		w.Count(1)
+	} else {
+		w.Count(0)
+	}
+}
+
+// Text writes a string with its length.
+func (w *Writer) Text(text string) {
+	w.Count(len(text))
+	w.Data = append(w.Data, text...)
+}
+
+// Bytes writes bytes with their length.
+func (w *Writer) Bytes(data []byte) { w.Text(record.Borrow(data)) }
+
+// Value writes a value with its kind.
+func (w *Writer) Value(v record.Value) {
+	w.Count(int(v.Kind()))
+	switch v.Kind() {
+	case record.Null:
+	case record.Bool:
+		w.Bool(v.Bool())
+	case record.Int:
+		w.Int(v.Int())
+	case record.Float:
+		w.Int(int64(math.Float64bits(v.Float())))
+	default:
+		w.Text(v.Text())
+	}
+}
+
+// Reader takes from a buffer. After an error it gives zeros, so callers check Err once.
+type Reader struct {
+	Data []byte
+	Err  error
+}
+
+// Fail records the first error.
+func (r *Reader) Fail(err error) {
+	if r.Err == nil {
+		r.Data, r.Err = nil, err
+	}
+}
+
+// More reports whether anything is left to read.
+func (r *Reader) More() bool { return len(r.Data) > 0 }
+
+// Int reads a signed number.
+func (r *Reader) Int() int64 {
+	n, size := binary.Varint(r.Data)
+	if size <= 0 {
+		r.Fail(ErrMalformed)
+		return 0
+	}
+	r.Data = r.Data[size:]
+	return n
+}
+
+// Index reads what Count wrote, which must be below end.
+func (r *Reader) Index(end int) int {
+	n, size := binary.Uvarint(r.Data)
+	if size <= 0 || n >= uint64(end) {
+		r.Fail(ErrMalformed)
+		return 0
+	}
+	r.Data = r.Data[size:]
+	return int(n)
+}
+
+// Count reads the number of items that follow, each of which takes at least a byte.
+func (r *Reader) Count() int { return r.Index(len(r.Data)) }
+
+// Bool reads a flag.
+func (r *Reader) Bool() bool { return r.Index(2) == 1 }
+
+// Bytes reads bytes, and lends them from the buffer.
+func (r *Reader) Bytes() []byte {
+	n := r.Count()
+	if n > len(r.Data) {
+		r.Fail(ErrMalformed)
+		return nil
+	}
+	data := r.Data[:n:n]
+	r.Data = r.Data[n:]
+	return data
+}
+
+// Text reads a string of its own.
+func (r *Reader) Text() string { return string(r.Bytes()) }
+
+// Value reads a value, whose text is lent from the buffer.
+func (r *Reader) Value() record.Value {
+	switch kind := record.Kind(r.Index(int(record.Object) + 1)); kind {
+	case record.Null:
+		return record.NullValue()
+	case record.Bool:
+		return record.BoolValue(r.Bool())
+	case record.Int:
+		return record.IntValue(r.Int())
+	case record.Float:
+		return record.FloatValue(math.Float64frombits(uint64(r.Int())))
+	default:
+		return record.TextValue(kind, record.Borrow(r.Bytes()))
+	}
+}
