@@ -64,7 +64,7 @@ func (a *appender) collectStrays(path string, from int64) error {
 		return err
 	}
 	defer file.Close()
-	return eachLine(file, from, func(line []byte) { a.strays.Add(sink.PrintOf(0, line[:len(line)-1])) })
+	return eachLine(file, from, func(line []byte) { a.strays.Add(sink.PrintOf(0, 0, line[:len(line)-1])) })
 }
 
 // eachLine visits those lines that have their newline.
@@ -87,7 +87,7 @@ func (a *appender) missing(batch *sink.Batch) ([]byte, error) {
 	if a.strays != nil {
 		var lines []byte
 		for i := range batch.Messages {
-			if line := batch.Line(i); !a.strays.Claim(sink.PrintOf(0, line)) {
+			if line := batch.Line(i); !a.strays.Claim(sink.PrintOf(0, 0, line), sink.Equal) {
 				lines = append(append(lines, line...), '\n')
 			}
 		}

@@ -1,0 +1,174 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wasmflow/host/sink"
+)
+
+// view is what the sink knows of the stream.
+type view struct {
+	state State
+	// stale is set when something unexpected has happened. Nothing is published until look has cleared it.
+	stale bool
+	// seen is a sequence up to which no message can be a copy of a pending one, nor the work of a successor.
+	// end is the highest sequence known. Between the two lie messages of others.
+	seen, end uint64
+	ours      witness
+	// lastOf gives, for a hash of a subject, a sequence up to which the same holds of that subject.
+	lastOf map[uint64]uint64
+	// unanswered counts such pending entries.
+	unanswered int
+}
+
+// maxSubjects bounds lastOf. A subject that was forgotten is looked up again.
+const maxSubjects = 1 << 20
+
+// recovery is what was read back.
+type recovery struct {
+	stored sink.Stored
+	// acked holds the sequences after seen that this run has stored, which no other message may claim.
+	acked map[uint64]bool
+	// taken tells in which phase an ID was read back. After the replay, the ID is all that a message is known by.
+	taken map[uint64]phase
+	// kept describes each subject of a stream that keeps only the last messages of one.
+	kept map[uint64]keptMessages
+}
+
+func newRecovery(taken map[uint64]phase) recovery {
+	return recovery{acked: map[uint64]bool{}, taken: taken, kept: map[uint64]keptMessages{}}
+}
+
+type keptMessages struct {
+	count        int
+	firstOrdinal uint64
+}
+
+// look brings the view up to date. The order matters: a run that is still the owner after it has looked has seen
+// nothing of its successor, so whatever it then expects of the stream, the successor's first message makes false.
+func (s *streamSink) look(ctx context.Context) (err error) {
+	s.stale = true
+	if s.state, err = s.target.State(ctx); err != nil {
+		return err
+	}
+	if ok, err := s.intact(ctx, s.ours); err != nil {
+		return err
+	} else if !ok {
+		return fmt.Errorf("stream %s %w: run again, which stores again those since the last checkpoint", s.state.Name, ErrWentBack)
+	}
+	if s.state.LastSequence < s.seen { // It has lost only messages of others.
+		s.seen = s.ours.Sequence
+		clear(s.lastOf)
+	}
+	// Counted from end, so that others who were met before do not count again.
+	end, ours := max(s.seen, s.end), uint64(0)
+	if s.uncertain() && s.seen < s.state.LastSequence {
+		err := s.target.Read(ctx, s.seen, func(m Message) {
+			if s.found(m) && m.Sequence > end {
+				ours++
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.options.Owner(ctx); err != nil {
+		return err
+	}
+	s.seen = max(s.seen, s.state.LastSequence)
+	s.end, s.stale = s.seen, false
+	if s.seen > end+ours {
+		s.meetOthers()
+	}
+	if s.uncertain() {
+		s.claim()
+	}
+	return nil
+}
+
+// uncertain reports whether a pending message may be stored already, or be on its way.
+func (s *streamSink) uncertain() bool { return s.phase != live || s.unanswered > 0 }
+
+// found takes in a message that was read back, and reports whether it is of this sink.
+func (s *streamSink) found(m Message) bool {
+	subject := xxhash.Sum64String(m.Subject)
+	s.seen, s.lastOf[subject] = m.Sequence, m.Sequence
+	p, ordinal, ours := s.ids.parse(m)
+	if !ours {
+		return false
+	}
+	if m.Sequence > s.ours.Sequence {
+		s.ours = witness{Sequence: m.Sequence, ID: m.ID}
+	}
+	s.taken[idHash(m.ID)] = s.phase
+	if s.phase != live && !s.acked[m.Sequence] {
+		s.stored.Add(p)
+		s.keep(subject, ordinal)
+	}
+	return true
+}
+
+func (s *streamSink) keep(subject, ordinal uint64) {
+	if s.state.PerSubject == 0 {
+		return
+	}
+	k := s.kept[subject]
+	if k.count++; k.count == 1 {
+		k.firstOrdinal = ordinal
+	}
+	s.kept[subject] = k
+}
+
+// recognise reports whether the message that was last given an ID is stored, or was until later ones pushed it out.
+// To publish such a one again would leave an old result as its subject's last.
+func (s *streamSink) recognise(e *entry) bool {
+	k, limited := s.kept[e.subjectHash]
+	return s.stored.Claim(e.print, sink.Equal) || limited && k.count >= s.state.PerSubject && s.ids.ordinal < k.firstOrdinal
+}
+
+// held reports whether an entry must wait for more of the replay.
+func (s *streamSink) held(e *entry) bool { return s.phase == replaying && s.stored.Doubts(e.print) }
+
+// claim drops the pending entries that have turned out to be stored.
+func (s *streamSink) claim() {
+	likenesses := [...][]sink.Likeness{replaying: {sink.Equal}, settling: {sink.Equal, sink.SamePlace, sink.SameStamp}, live: nil}
+	for _, likeness := range likenesses[s.phase] {
+		for i := range s.pending {
+			e := &s.pending[i]
+			e.done = e.done || s.stored.Claim(e.print, likeness)
+		}
+	}
+	s.unanswered = 0
+	for i := range s.pending {
+		if e := &s.pending[i]; e.unanswered && !e.done {
+			if e.done = s.taken[idHash(e.ID)] == live || s.believeDuplicate(e); !e.done {
+				s.unanswered++
+			}
+		}
+	}
+	s.pending = slices.DeleteFunc(s.pending, func(e entry) bool { return e.done })
+}
+
+// duplicatesToRename is how often an ID is refused, with no message to show for it, before it is given up.
+const duplicatesToRename = 4
+
+// believeDuplicate judges the stream's word that it has had an entry which reading back did not find.
+// It is true if retention has removed the message. It is not if an equal message has claimed the one with that ID,
+// or if a cluster noted the ID of a publication that it then refused; the entry then needs another ID.
+func (s *streamSink) believeDuplicate(e *entry) bool {
+	if _, taken := s.taken[idHash(e.ID)]; e.duplicateOf > 0 && !taken {
+		return true
+	}
+	if e.duplicateOf > 0 || e.duplicates >= duplicatesToRename {
+		_, suffix, _ := strings.Cut(e.ID, retryMark)
+		renames, _ := strconv.Atoi(suffix)
+		e.ID, e.duplicates, e.duplicateOf = baseID(e.ID)+retryMark+strconv.Itoa(renames+1), 0, 0
+	}
+	return false
+}

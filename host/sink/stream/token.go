@@ -1,0 +1,67 @@
+package stream
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"unicode"
+	"unicode/utf8"
+
+	"wasmflow/host/record"
+)
+
+const (
+	// maxSubjectBytes leaves room for the rest of a publish in the server's max_control_line of 4,096.
+	maxSubjectBytes = 3900
+	maxTokenBytes   = 256
+	// digestBytes is how much of a long value's SHA-256 stands for its end.
+	digestBytes = 16
+)
+
+// AppendToken appends a field as one token of a subject.
+//
+// Dots, wildcards, %, and whatever is blank or does not print are percent-encoded, as in a URL. Null is %null and empty
+// text is %empty. A token of over 256 bytes is cut, and ends in %% and a hash of the whole. So different texts give
+// different tokens; other values are spelled as in JSON, and share their token with the text that spells them.
+func AppendToken(dst []byte, v record.Value) []byte {
+	var text string
+	switch {
+	case v.IsNull():
+		return append(dst, "%null"...)
+	case v.HasText():
+		text = v.Text()
+	default:
+		var spelling [32]byte
+		text = record.Borrow(v.AppendJSON(spelling[:0]))
+	}
+	if text == "" {
+		return append(dst, "%empty"...)
+	}
+	const room = maxTokenBytes - len("%%") - 2*digestBytes
+	start, cut := len(dst), len(dst)
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if plain(r) {
+			dst = append(dst, text[i:i+size]...)
+		} else {
+			for _, b := range []byte(text[i : i+size]) {
+				dst = append(dst, '%', "0123456789ABCDEF"[b>>4], "0123456789ABCDEF"[b&15])
+			}
+		}
+		i += size
+		if length := len(dst) - start; length <= room {
+			cut = len(dst)
+		} else if length > maxTokenBytes {
+			digest := sha256.Sum256([]byte(text))
+			return hex.AppendEncode(append(dst[:cut], "%%"...), digest[:digestBytes])
+		}
+	}
+	return dst
+}
+
+func plain(r rune) bool {
+	switch r {
+	case '.', '*', '>', '%', ' ', utf8.RuneError:
+		return false
+	}
+	return unicode.IsPrint(r)
+}

@@ -1,0 +1,222 @@
+package stream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+const (
+	watermarkVersion = 1
+	// Watermarks are kept under this prefix and then STREAM.SINK.
+	watermarkPrefix = "$WASMFLOW.watermarks."
+	announceEvery   = 50 * time.Millisecond
+	// lastAnnouncement is how long Close waits for it. The next run makes up for one that fails.
+	lastAnnouncement = 2 * time.Second
+)
+
+// watermarkStream is shared by all pipelines. A KV bucket would keep 64 values for a key, which is three seconds;
+// a reader that is further behind than what is kept has no watermark until it catches up.
+var watermarkStream = jetstream.StreamConfig{
+	Name: "wasmflow-watermarks", Description: "Watermarks of wasmflow's sinks",
+	Subjects: []string{watermarkPrefix + ">"}, MaxMsgsPerSubject: 250_000,
+}
+
+// Watermark is a sink's promise about the results that it stores after a sequence.
+type Watermark struct {
+	Sink          string `json:"sink"`
+	Lineage       string `json:"lineage"`
+	SubjectFilter string `json:"subjects"`
+	// Sequence is that of the sink's last message, or 0. A reader that takes only some of the sink's subjects may never
+	// see it, so the promise holds once the reader has had all of its own messages up to there.
+	Sequence uint64 `json:"sequence"`
+	// Time is the watermark. It is record.NoTime from a sink that has none yet.
+	Time int64 `json:"watermark"`
+}
+
+type storedWatermark struct {
+	Version int `json:"version"`
+	Watermark
+}
+
+// announcer publishes the newest watermark from a goroutine of its own, so that results never wait for it.
+type announcer struct {
+	offered Watermark
+	newest  chan Watermark
+	cancel  context.CancelFunc
+	// err is set before done is closed.
+	done chan struct{}
+	err  error
+}
+
+func newAnnouncer(ctx context.Context, b *broker.Broker, stream, sink string) (*announcer, error) {
+	if _, err := b.Data.OpenStream(ctx, watermarkStream); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	a := &announcer{newest: make(chan Watermark, 1), cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(a.done)
+		a.err = a.run(ctx, b, watermarkPrefix+broker.Token(stream)+"."+broker.Token(sink))
+	}()
+	return a, nil
+}
+
+func (a *announcer) run(ctx context.Context, b *broker.Broker, subject string) error {
+	var next time.Time
+	for w := range a.newest {
+		time.Sleep(time.Until(next))
+		select {
+		case newer, ok := <-a.newest:
+			if ok {
+				w = newer
+			}
+		default:
+		}
+		next = time.Now().Add(announceEvery)
+		data, err := json.Marshal(storedWatermark{watermarkVersion, w})
+		if err != nil {
+			return err
+		}
+		if err := b.Retry(ctx, "publish a watermark", func(ctx context.Context) error {
+			_, err := b.Data.JS.Publish(ctx, subject, data)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *announcer) offer(w Watermark) error {
+	if a.offered.Sink != "" && w.Time <= a.offered.Time {
+		return nil
+	}
+	a.offered = w
+	select {
+	case <-a.done:
+		return a.err
+	default:
+	}
+	select {
+	case <-a.newest:
+	default:
+	}
+	a.newest <- w
+	return nil
+}
+
+func (a *announcer) close() error {
+	close(a.newest)
+	defer a.cancel()
+	defer time.AfterFunc(lastAnnouncement, a.cancel).Stop()
+	<-a.done
+	if errors.Is(a.err, context.Canceled) {
+		return errors.New("the last watermark could not be published: the NATS server does not answer")
+	}
+	return a.err
+}
+
+// Watermarks follows the sinks that publish to a stream. One goroutine uses it.
+type Watermarks struct {
+	filters []string
+	pull    jetstream.MessagesContext
+	// latest is by sink.
+	latest map[string]Watermark
+}
+
+// FollowWatermarks returns the watermarks so far, oldest first, of the sinks that publish to a stream on subjects that
+// one of the filters can match (with no filter: of all), and a reader for those to come.
+//
+// For each sink, Time rises and Sequence does not fall, until it starts a new Lineage.
+func FollowWatermarks(ctx context.Context, b *broker.Broker, stream string, filters ...string) (*Watermarks, []Watermark, error) {
+	results, err := b.Data.Stream(ctx, stream)
+	if err != nil {
+		return nil, nil, err
+	}
+	store, err := b.Data.OpenStream(ctx, watermarkStream)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := &Watermarks{filters: filters, latest: map[string]Watermark{}}
+	var backlog uint64
+	err = b.Retry(ctx, "read the watermarks of stream "+stream, func(ctx context.Context) error {
+		consumer, err := store.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+			FilterSubjects: []string{watermarkPrefix + broker.Token(stream) + ".*"},
+			// Earlier ones speak of another stream that had this name.
+			DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &results.CachedInfo().Created,
+		})
+		if err != nil {
+			return err
+		}
+		backlog = consumer.CachedInfo().NumPending
+		w.pull, err = consumer.Messages()
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var history []Watermark
+	for backlog > 0 {
+		var watermark *Watermark
+		if watermark, backlog, err = w.read(ctx); err != nil {
+			w.Close()
+			return nil, nil, err
+		}
+		if watermark != nil {
+			history = append(history, *watermark)
+		}
+	}
+	return w, history, nil
+}
+
+// Next waits for the next watermark, through any outage.
+func (w *Watermarks) Next(ctx context.Context) (Watermark, error) {
+	for {
+		watermark, _, err := w.read(ctx)
+		if err != nil {
+			return Watermark{}, err
+		}
+		if watermark != nil {
+			return *watermark, nil
+		}
+	}
+}
+
+// read takes one message, which gives no watermark if it is for other subjects or repeats what a replay has said.
+func (w *Watermarks) read(ctx context.Context) (watermark *Watermark, backlog uint64, err error) {
+	msg, err := w.pull.Next(jetstream.NextContext(ctx))
+	if err != nil {
+		return nil, 0, err
+	}
+	meta, err := msg.Metadata()
+	if err != nil {
+		return nil, 0, err
+	}
+	var stored storedWatermark
+	if err := json.Unmarshal(msg.Data(), &stored); err != nil || stored.Version != watermarkVersion {
+		return nil, 0, fmt.Errorf("message %d of stream %s is not a watermark of this version: upgrade wasmflow, or remove the message", meta.Sequence.Stream, meta.Stream)
+	}
+	if len(w.filters) > 0 && !slices.ContainsFunc(w.filters, func(filter string) bool { return server.SubjectsCollide(filter, stored.SubjectFilter) }) {
+		return nil, meta.NumPending, nil
+	}
+	if latest, ok := w.latest[stored.Sink]; ok && latest.Lineage == stored.Lineage {
+		if stored.Time <= latest.Time {
+			return nil, meta.NumPending, nil
+		}
+		stored.Sequence = max(stored.Sequence, latest.Sequence)
+	}
+	w.latest[stored.Sink] = stored.Watermark
+	return &stored.Watermark, meta.NumPending, nil
+}
+
+// Close stops reading.
+func (w *Watermarks) Close() { w.pull.Stop() }
