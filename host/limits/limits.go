@@ -23,4 +23,14 @@ const (
 	Steps = 1000
 	// Parallelism bounds the threads of one step. It is the number of key groups.
 	Parallelism = 256
+	// PluginStateBytes bounds a plugin's state for one key, window or partition.
+	PluginStateBytes = 16 << 20
+	// PluginOutputBytes bounds the text that a plugin gives for one record.
+	PluginOutputBytes = 64 << 20
+	// PluginOutputEntries bounds the objects, members and timers that a plugin gives for one record.
+	PluginOutputEntries = 1_000_000
+	// PluginDeclarations bounds the fields, settings and state formats that a plugin names.
+	PluginDeclarations = 4096
+	// PluginNameBytes bounds each of those names, and the part of a plugin's error message that is kept.
+	PluginNameBytes = 1024
 )
