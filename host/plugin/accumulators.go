@@ -1,0 +1,146 @@
+package plugin
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"wasmflow/host/aggregate"
+	"wasmflow/host/record"
+)
+
+// status is the first byte of an accumulator in a checkpoint. A merge gives the higher of the two.
+type status uint8
+
+const (
+	// empty has had no record. Nothing follows it.
+	empty status = iota
+	// filled is followed by the plugin's state.
+	filled
+	// broken lost records in a merge that failed. The fault follows it, as reason, zero and detail.
+	broken
+)
+
+type accumulator struct {
+	// address is that of the state in the frame, or zero, and next is the status if the call succeeds.
+	address      uint32
+	status, next status
+}
+
+// accumulators holds states of one size side by side, and each of the others in a buffer of its own.
+type accumulators struct {
+	size    int
+	all     []accumulator
+	fixed   []byte
+	varying [][]byte
+	held    int64 // The capacity of varying's buffers.
+	faults  map[aggregate.ID]*record.Fault
+	// free can be reused now, and freed once the calls that are waiting have been made.
+	free, freed []aggregate.ID
+}
+
+// keptBytes is the largest buffer that stays with a free accumulator.
+const keptBytes = 4 << 10
+
+func (a *accumulators) New() aggregate.ID {
+	if last := len(a.free) - 1; last >= 0 {
+		id := a.free[last]
+		a.free = a.free[:last]
+		return id
+	}
+	a.all = append(a.all, accumulator{})
+	if a.size > 0 {
+		a.fixed = append(a.fixed, make([]byte, a.size)...)
+	} else {
+		a.varying = append(a.varying, nil)
+	}
+	return aggregate.ID(len(a.all) - 1)
+}
+
+func (a *accumulators) state(id aggregate.ID) []byte {
+	if a.size > 0 {
+		return a.fixed[int(id)*a.size:][:a.size]
+	}
+	return a.varying[id]
+}
+
+func (a *accumulators) setState(id aggregate.ID, state []byte) {
+	if a.size > 0 {
+		copy(a.state(id), state)
+	} else {
+		a.setBuffer(id, append(a.varying[id][:0], state...))
+	}
+}
+
+func (a *accumulators) setBuffer(id aggregate.ID, buffer []byte) {
+	a.held += int64(cap(buffer) - cap(a.varying[id]))
+	a.varying[id] = buffer
+}
+
+func (a *accumulators) setFault(id aggregate.ID, fault *record.Fault) {
+	if a.faults == nil {
+		a.faults = map[aggregate.ID]*record.Fault{}
+	}
+	a.faults[id] = fault
+}
+
+// release makes the freed accumulators empty and free.
+func (a *accumulators) release() {
+	for _, id := range a.freed {
+		if a.all[id].status == broken {
+			delete(a.faults, id)
+		}
+		a.all[id] = accumulator{}
+		switch {
+		case a.size > 0:
+			clear(a.state(id))
+		case cap(a.varying[id]) > keptBytes:
+			a.setBuffer(id, nil)
+		default:
+			a.varying[id] = a.varying[id][:0]
+		}
+	}
+	a.free, a.freed = append(a.free, a.freed...), a.freed[:0]
+}
+
+func (a *accumulators) AppendState(dst []byte, id aggregate.ID) []byte {
+	dst = append(dst, byte(a.all[id].status))
+	switch a.all[id].status {
+	case filled:
+		return append(dst, a.state(id)...)
+	case broken:
+		return append(append(append(dst, a.faults[id].Reason...), 0), a.faults[id].Detail...)
+	}
+	return dst
+}
+
+func (a *accumulators) Load(saved []byte) (aggregate.ID, error) {
+	if len(saved) == 0 || status(saved[0]) > broken {
+		return 0, errors.New("a plugin's saved accumulator is damaged")
+	}
+	status, state := status(saved[0]), saved[1:]
+	if status == filled && a.size > 0 && len(state) != a.size {
+		return 0, wrongSize(len(state), a.size)
+	}
+	id := a.New()
+	switch a.all[id].status = status; status {
+	case filled:
+		a.setState(id, state)
+	case broken:
+		reason, detail, _ := bytes.Cut(state, []byte{0})
+		a.setFault(id, &record.Fault{Reason: string(reason), Detail: string(detail)})
+	}
+	return id, nil
+}
+
+func wrongSize(saved, declared int) error {
+	return fmt.Errorf("a saved state has %d bytes and the plugin's has %d; give its state format a new version", saved, declared)
+}
+
+func (a *accumulators) Bounded() bool { return a.size > 0 && a.size <= keptBytes }
+
+func (a *accumulators) Bytes() int64 {
+	heads := cap(a.all)*int(unsafe.Sizeof(accumulator{})) + cap(a.varying)*int(unsafe.Sizeof([]byte{}))
+	return int64(heads+cap(a.fixed)+cap(a.free)*int(unsafe.Sizeof(aggregate.ID(0)))) + a.held
+}

@@ -1,0 +1,203 @@
+package plugin
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"wasmflow/abi"
+	"wasmflow/host/jsonscan"
+	"wasmflow/host/limits"
+	"wasmflow/host/record"
+)
+
+// builder writes the JSON objects that a guest describes, one after another, so that no guest has to.
+type builder struct {
+	// reserved lists the names that the host adds to each object.
+	reserved []string
+	text     []byte
+
+	memory *memory
+	// taken counts the bytes of text that entries pointed at, since many may point at the same.
+	taken int
+
+	// base is the object that the members are set in, if any. It came from a record if passed is set.
+	base    string
+	passed  bool
+	members []member
+	nested  bool
+	last    map[string]int
+}
+
+type member struct {
+	name  string
+	value record.Value
+}
+
+// fewMembers is the most for which searching them all is quicker than a map.
+const fewMembers = 16
+
+func (b *builder) reset(memory *memory) {
+	b.text, b.memory, b.taken = b.text[:0], memory, 0
+	b.forget()
+}
+
+func (b *builder) forget() { b.base, b.passed, b.members, b.nested = "", false, b.members[:0], false }
+
+func (b *builder) copyRecord(r *record.Record) { b.base, b.passed = r.Text, true }
+
+func (b *builder) copyValue(v abi.Value) *failure {
+	if v.Kind == abi.Absent {
+		return nil
+	}
+	if v.Kind != abi.Object {
+		return breach(somewhere, "it emitted a value that is not an object")
+	}
+	object, fault := b.value(v)
+	if fault == nil {
+		b.base = object.Text()
+	}
+	return fault
+}
+
+func (b *builder) set(entry *abi.Entry) *failure {
+	name, fault := b.borrow(entry.Name)
+	if fault != nil {
+		return fault
+	}
+	if !utf8.ValidString(name) {
+		return breach(somewhere, "the name of a member is not UTF-8")
+	}
+	value, fault := b.value(entry.Value)
+	b.members = append(b.members, member{name, value})
+	b.nested = b.nested || entry.Value.Kind == abi.Array || entry.Value.Kind == abi.Object
+	return fault
+}
+
+func (b *builder) borrow(span abi.Span) (string, *failure) {
+	text, ok := view[byte](b.memory, span)
+	if !ok {
+		return "", breach(somewhere, "a name or a text lies outside its memory")
+	}
+	return record.Borrow(text), b.count(len(text))
+}
+
+func (b *builder) count(bytes int) *failure {
+	if b.taken += bytes; b.taken > limits.PluginOutputBytes {
+		return excess(somewhere, "bytes of output for one record", limits.PluginOutputBytes)
+	}
+	return nil
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\r", " ")
+
+func (b *builder) value(v abi.Value) (record.Value, *failure) {
+	switch v.Kind {
+	case abi.Int:
+		return record.IntValue(int64(v.Bits)), nil
+	case abi.Float:
+		return record.FloatValue(math.Float64frombits(v.Bits)), nil
+	case abi.Bool:
+		return record.BoolValue(v.Bits != 0), nil
+	case abi.Null:
+		return record.NullValue(), nil
+	case abi.Absent:
+		return record.Value{}, nil
+	}
+	if v.Kind > abi.Object {
+		return record.Value{}, breach(somewhere, "a value has the kind %d, which JSON lacks", v.Kind)
+	}
+	text, fault := b.borrow(abi.Span{Address: uint32(v.Bits), Count: v.Length})
+	if fault != nil || v.Kind == abi.Text {
+		return record.StringValue(text), fault
+	}
+	parsed, err := jsonscan.Parse(text)
+	kind := record.Kind(v.Kind - abi.Null)
+	switch {
+	case err != nil:
+		return parsed, breach(somewhere, "%v", err)
+	case kind == record.BigInt && parsed.IsInt():
+		return parsed, nil
+	case parsed.Kind() != kind:
+		return parsed, breach(somewhere, "it gave %s as %s", parsed.Kind(), kind)
+	}
+	return record.TextValue(kind, oneLine.Replace(parsed.Text())), nil // In valid JSON those are only white space.
+}
+
+// finish appends the object to text, unless it is just the record that was passed on.
+func (b *builder) finish() *failure {
+	defer b.forget()
+	if b.passed && len(b.members) == 0 {
+		return nil
+	}
+	if b.passed {
+		if fault := b.count(len(b.base)); fault != nil {
+			return fault
+		}
+	}
+	start := len(b.text)
+	if fault := b.write(); fault != nil {
+		return fault
+	}
+	if len(b.text)-start > limits.RecordBytes {
+		return excess(somewhere, "bytes in one object", limits.RecordBytes)
+	}
+	if b.nested { // Each value was valid, but is now one level deeper.
+		if _, err := jsonscan.Parse(record.Borrow(b.text[start:])); err != nil {
+			return breach(somewhere, "%v", err)
+		}
+	}
+	return nil
+}
+
+// write leaves out each member that a later one replaces, and those set to Absent.
+func (b *builder) write() *failure {
+	if len(b.members) > fewMembers {
+		b.last = make(map[string]int, len(b.members))
+		for i, m := range b.members {
+			b.last[m.name] = i
+		}
+	}
+	b.text = append(b.text, '{')
+	if b.base != "" {
+		for item := range jsonscan.Members(b.base) {
+			if slices.Contains(b.reserved, item.Name) {
+				return reservedName(item.Name)
+			}
+			if !b.setAfter(-1, item.Name) {
+				b.text = append(append(append(append(b.text, item.Quoted...), ':'), oneLine.Replace(item.Text)...), ',')
+			}
+		}
+	}
+	for i, m := range b.members {
+		if slices.Contains(b.reserved, m.name) {
+			return reservedName(m.name)
+		}
+		if !m.value.IsAbsent() && !b.setAfter(i, m.name) {
+			b.text = append(m.value.AppendJSON(append(record.AppendString(b.text, m.name), ':')), ',')
+		}
+	}
+	if end := len(b.text) - 1; b.text[end] == ',' {
+		b.text = b.text[:end]
+	}
+	b.text = append(b.text, '}')
+	return nil
+}
+
+func (b *builder) setAfter(index int, name string) bool {
+	if len(b.members) > fewMembers {
+		last, ok := b.last[name]
+		return ok && last > index
+	}
+	for i := index + 1; i < len(b.members); i++ {
+		if b.members[i].name == name {
+			return true
+		}
+	}
+	return false
+}
+
+func reservedName(name string) *failure {
+	return breach(somewhere, "a result may not have %q, which the window adds", name)
+}

@@ -1,0 +1,84 @@
+package plugin
+
+import (
+	"wasmflow/abi"
+	"wasmflow/host/record"
+)
+
+// job is a numbered list of events for a guest.
+type job interface {
+	// write puts the events from..to in a frame. It changes nothing that lasts, since the call may come to nothing.
+	write(f *frame, from, to int)
+	// read takes in the answer to the last write, or refuses it and changes nothing.
+	read(r *reply, from, to int) *failure
+	fail(index int, fault *record.Fault)
+}
+
+// caller cuts a job into calls, so that its outcome is that of making one call for each event.
+//
+// A call gets the fuel and the limits of a single event, and one that fails is void. The events before the suspect
+// are then run again without it, and the suspect is run alone. Only an event that fails alone has failed. Calls
+// restart from one event and double, so each failure wastes no more work than was done since the last.
+type caller struct {
+	plugin *Plugin
+	// reach is the number of events that a call is expected to get through.
+	reach int
+	last  *instance
+}
+
+const maxReach = 8192
+
+func (p *Plugin) newCaller() caller { return caller{plugin: p, reach: maxReach} }
+
+func (c *caller) run(j job, count int) {
+	if count == 0 {
+		return
+	}
+	p := c.plugin
+	if len(p.columns) != len(p.fields) {
+		panic("plugin: Bind was not called")
+	}
+	in := p.pool.borrow(p, c.last)
+	defer p.pool.giveBack(in)
+	c.last = in
+
+	suspect, trapped := somewhere, false
+	for from := 0; from < count; {
+		asked := min(from+c.reach, count)
+		if suspect >= from {
+			asked = min(asked, max(suspect, from+1))
+		}
+		if suspect == from && trapped {
+			in.distrust()
+		}
+		fresh := in.isFresh()
+		to, fault := in.run(p, j, from, asked)
+		switch n := to - from; {
+		case fault == nil:
+			if to < asked {
+				c.reach = n
+			} else if n == c.reach && in.hadRoom {
+				c.reach = min(2*n, maxReach)
+			}
+			from = to
+		case n == 1 && fault.trapped && !fresh: // The trap has spoiled the instance, so the next try has a fresh one.
+		case n == 1:
+			p.Failures.Add(1)
+			j.fail(from, &record.Fault{Reason: "plugin " + p.Path + " " + fault.reason, Detail: fault.detail})
+			from, c.reach = to, 1
+		case fault.at < 0 || fault.at >= n || suspect > from: // The guest is no guide, so search by halves.
+			c.reach = n / 2
+		default:
+			suspect, trapped, c.reach = from+fault.at, fault.trapped, fault.at/2+1
+		}
+	}
+	p.Records.Add(int64(count))
+}
+
+// show writes the event that shows a record to the guest.
+func (c *caller) show(f *frame, i int, op abi.Op, state uint32, r *record.Record) *abi.Event {
+	e := f.events.at(i)
+	*e = abi.Event{Op: op, State: state, Time: r.Time, Clock: r.Clock, Argument: abi.NoTime}
+	f.fields(e, r, c.plugin.columns)
+	return e
+}

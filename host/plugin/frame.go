@@ -1,0 +1,136 @@
+package plugin
+
+import (
+	"unsafe"
+
+	"wasmflow/abi"
+	"wasmflow/host/record"
+)
+
+// frame writes a request straight into the guest's buffer. What does not fit is counted but not written, so that
+// writers need no checks, and the caller learns the size that would do.
+type frame struct {
+	buffer []byte
+	base   uint32 // The buffer's address in the guest.
+	used   int
+	events eventList
+}
+
+func (f *frame) start(role Role, buffer []byte, base uint32) {
+	*f = frame{buffer: buffer, base: base, used: abi.RequestSize}
+	*f.request() = abi.Request{Role: role}
+}
+
+func (f *frame) request() *abi.Request { return (*abi.Request)(unsafe.Pointer(&f.buffer[0])) }
+
+func (f *frame) fits() bool { return f.used <= len(f.buffer) }
+
+// take reserves aligned room, which is nil if it does not fit.
+func (f *frame) take(size int) (room []byte, address uint32) {
+	start := f.used
+	f.used += (size + abi.Alignment - 1) &^ (abi.Alignment - 1)
+	if !f.fits() {
+		return nil, f.base
+	}
+	return f.buffer[start : start+size], f.base + uint32(start)
+}
+
+// array reserves count things of size bytes each, and returns the first count values of T in that room.
+func array[T any](f *frame, count, size int) ([]T, abi.Span) {
+	room, address := f.take(count * size)
+	if len(room) == 0 {
+		return nil, abi.Span{Address: address}
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&room[0])), count), abi.Span{Address: address, Count: uint32(count)}
+}
+
+// items is array for the request's own items.
+func items[T any](f *frame, count, stride int) []T {
+	list, span := array[T](f, count, stride)
+	f.request().Items, f.request().Stride = span, uint32(stride)
+	return list
+}
+
+// eventList is events that each have width values after them.
+type eventList struct {
+	first        unsafe.Pointer
+	count, width int
+}
+
+func stride(width int) int { return abi.EventSize + width*abi.ValueSize }
+
+// list reserves events. It has none if they do not fit.
+func (f *frame) list(count, width int) (eventList, abi.Span) {
+	events, span := array[abi.Event](f, count, stride(width))
+	return eventList{unsafe.Pointer(unsafe.SliceData(events)), len(events), width}, span
+}
+
+// begin reserves the request's events, and reports whether they fit.
+func (f *frame) begin(count, width int) bool {
+	f.events, f.request().Items = f.list(count, width)
+	f.request().Stride = uint32(stride(width))
+	return f.fits()
+}
+
+func (l *eventList) at(i int) *abi.Event {
+	if uint(i) >= uint(l.count) {
+		panic("plugin: no such event")
+	}
+	return (*abi.Event)(unsafe.Add(l.first, i*stride(l.width)))
+}
+
+// valuesOf returns the first count values that follow an event.
+func valuesOf(e *abi.Event, count int) []abi.Value {
+	if count == 0 {
+		return nil
+	}
+	return unsafe.Slice((*abi.Value)(unsafe.Add(unsafe.Pointer(e), abi.EventSize)), count)
+}
+
+func (f *frame) text(text string) abi.Span {
+	room, address := f.take(len(text))
+	copy(room, text)
+	return abi.Span{Address: address, Count: uint32(len(text))}
+}
+
+func (f *frame) textValue(kind abi.Kind, text string) abi.Value {
+	span := f.text(text)
+	return abi.Value{Kind: kind, Length: span.Count, Bits: uint64(span.Address)}
+}
+
+func (f *frame) value(v record.Value) abi.Value {
+	if v.HasText() {
+		return f.textValue(kindOf(v), v.Text())
+	}
+	return abi.Value{Kind: kindOf(v), Bits: bitsOf(v)}
+}
+
+// fields writes a record's values after its event.
+func (f *frame) fields(e *abi.Event, r *record.Record, columns []column) {
+	values := valuesOf(e, len(columns))
+	for i := range values {
+		if c := &columns[i]; c.slot < 0 {
+			values[i] = f.value(c.of(r))
+		} else if v := r.Fields[c.slot]; v.IsInt() {
+			values[i] = abi.Value{Kind: abi.Int, Bits: uint64(v.Int())}
+		} else {
+			values[i] = f.value(v)
+		}
+	}
+}
+
+// state copies in a state, which is new if it is empty, and returns what an event knows it by.
+func (f *frame) state(state []byte, size int) uint32 {
+	if size > 0 {
+		room, address := f.take(size)
+		if n := copy(room, state); n < len(room) {
+			clear(room[n:])
+		}
+		return address
+	}
+	slot, span := array[abi.Span](f, 1, abi.SpanSize)
+	if bytes := f.text(record.Borrow(state)); slot != nil {
+		slot[0] = bytes
+	}
+	return span.Address
+}

@@ -1,0 +1,57 @@
+package plugin
+
+import (
+	"math"
+	"unsafe"
+
+	"wasmflow/abi"
+	"wasmflow/runtime"
+)
+
+// guest is a running module.
+type guest interface {
+	call(export string, args ...uint64) (uint32, error)
+	Memory(address, length uint32) ([]byte, error)
+	Reset() error
+	Close()
+}
+
+type sandbox struct{ *runtime.Instance }
+
+func (s sandbox) call(export string, args ...uint64) (uint32, error) {
+	function, err := s.Function(export)
+	if err != nil {
+		return 0, err
+	}
+	result, err := function.Call(math.MaxInt64, args...) // The module's own limit applies.
+	return uint32(result), err
+}
+
+// memory is a guest's, between two calls.
+type memory struct {
+	guest guest
+	// known is as much of it as has been asked for.
+	known []byte
+}
+
+func (m *memory) reaches(end uint64) bool {
+	if end > uint64(len(m.known)) && end <= math.MaxUint32 {
+		if more, err := m.guest.Memory(0, uint32(end)); err == nil {
+			m.known = more
+		}
+	}
+	return end <= uint64(len(m.known))
+}
+
+// view returns the things in a span, if they are aligned and lie inside the memory.
+func view[T any](m *memory, span abi.Span) (things []T, ok bool) {
+	var thing T
+	if span.Count == 0 {
+		return nil, true
+	}
+	end := uint64(span.Address) + uint64(span.Count)*uint64(unsafe.Sizeof(thing))
+	if uintptr(span.Address)%unsafe.Alignof(thing) != 0 || end > uint64(len(m.known)) && !m.reaches(end) {
+		return nil, false
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&m.known[span.Address])), span.Count), true
+}

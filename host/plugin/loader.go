@@ -1,0 +1,189 @@
+package plugin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"wasmflow/abi"
+	"wasmflow/host/toolchain"
+	"wasmflow/runtime"
+)
+
+// Spec says which plugin to open.
+type Spec struct {
+	// Path is a .wasm file or a folder of source, and the plugin's name in messages.
+	Path string
+	// Wasm, if it is set, stands in for what Path holds.
+	Wasm   []byte
+	Config map[string]any
+	// MemoryBytes bounds an instance, and Fuel the work for one record. Zero stands for the sandbox's default.
+	MemoryBytes, Fuel int64
+}
+
+// Options configure a Loader.
+type Options struct {
+	runtime.Options
+	// Log, if it is set, receives each line that a guest prints. Any goroutine may call it.
+	Log func(path, line string)
+}
+
+// Loader opens plugins, and reads, builds and compiles each module once. It is safe for concurrent use.
+type Loader struct {
+	runtime *runtime.Runtime
+	log     func(path, line string)
+
+	sources memo[string, code]
+	modules memo[moduleKey, *module]
+}
+
+type code struct {
+	wasm []byte
+	hash string
+}
+
+type moduleKey struct {
+	path, hash string
+	limits     runtime.Limits
+}
+
+type module struct {
+	*runtime.Module
+	roles []Role
+	pool  pool
+}
+
+// memo does each piece of work once, however many goroutines ask for it.
+type memo[K comparable, V any] struct{ results sync.Map }
+
+func (m *memo[K, V]) get(key K, work func() (V, error)) (V, error) {
+	once, _ := m.results.LoadOrStore(key, sync.OnceValues(work))
+	value, err := once.(func() (V, error))()
+	if err != nil {
+		m.results.Delete(key)
+	}
+	return value, err
+}
+
+// NewLoader costs nothing until a plugin is opened.
+func NewLoader(options Options) *Loader {
+	return &Loader{runtime: runtime.New(options.Options), log: options.Log}
+}
+
+// Refresh makes Open read each path again, as a swap needs.
+func (l *Loader) Refresh() { l.sources.results.Clear() }
+
+// Close frees all modules. Their plugins must be out of use.
+func (l *Loader) Close() {
+	for _, once := range l.modules.results.Range {
+		if m, err := once.(func() (*module, error))(); err == nil {
+			m.pool.close()
+			m.Close()
+		}
+	}
+	l.modules.results.Clear()
+}
+
+// Roles lists those that a module has.
+func (l *Loader) Roles(ctx context.Context, spec Spec) ([]Role, error) {
+	_, roles, err := l.describe(ctx, spec, Time)
+	return roles, err
+}
+
+// Open loads a module, and has it check its config for a role.
+func (l *Loader) Open(ctx context.Context, spec Spec, role Role) (*Plugin, error) {
+	p, roles, err := l.describe(ctx, spec, role)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(roles, role) {
+		return nil, fmt.Errorf("plugin %s does not have the %s role; it has %v", spec.Path, role, roles)
+	}
+	if err := p.configure(spec.Config); err != nil {
+		p.Close()
+		return nil, fmt.Errorf("plugin %s: %w", spec.Path, err)
+	}
+	return p, nil
+}
+
+func (l *Loader) describe(ctx context.Context, spec Spec, role Role) (*Plugin, []Role, error) {
+	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
+		return nil, nil, errors.New("plugins need a little-endian processor")
+	}
+	read, err := l.read(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	key := moduleKey{spec.Path, read.hash, runtime.Limits{MemoryBytes: spec.MemoryBytes, Fuel: spec.Fuel}}
+	m, err := l.modules.get(key, func() (*module, error) { return l.load(ctx, key, read.wasm) })
+	if err != nil {
+		return nil, nil, err
+	}
+	return &Plugin{Path: spec.Path, Hash: read.hash, Wasm: read.wasm, Role: role, fuel: m.Limits().Fuel, pool: &m.pool}, m.roles, nil
+}
+
+func (l *Loader) read(ctx context.Context, spec Spec) (code, error) {
+	if spec.Wasm != nil {
+		return hashed(spec.Wasm), nil
+	}
+	return l.sources.get(spec.Path, func() (code, error) {
+		wasm, err := toolchain.Load(ctx, spec.Path)
+		return hashed(wasm), err
+	})
+}
+
+func hashed(wasm []byte) code {
+	sum := sha256.Sum256(wasm)
+	return code{wasm, hex.EncodeToString(sum[:])}
+}
+
+func (l *Loader) load(ctx context.Context, key moduleKey, wasm []byte) (*module, error) {
+	compiled, err := l.runtime.Load(ctx, key.path, wasm, key.limits)
+	if err != nil {
+		return nil, err
+	}
+	var log func(string)
+	if l.log != nil {
+		log = func(line string) { l.log(key.path, line) }
+	}
+	m := &module{Module: compiled}
+	m.pool.start = func() (guest, error) {
+		started, err := compiled.Instantiate(log)
+		if err != nil {
+			return nil, err
+		}
+		return sandbox{started}, nil
+	}
+	first := &instance{start: m.pool.start}
+	if m.roles, err = rolesOf(first, key.path); err != nil {
+		first.close()
+		compiled.Close()
+		return nil, err
+	}
+	m.pool.giveBack(first)
+	return m, nil
+}
+
+func rolesOf(in *instance, path string) (roles []Role, err error) {
+	if err := in.wake(); err != nil {
+		return nil, err
+	}
+	description, err := in.guest.call(abi.Describe)
+	if err != nil {
+		return nil, err
+	}
+	if version := description >> 16; version != abi.Version {
+		return nil, fmt.Errorf("plugin %s is for version %d of the ABI, and this is version %d; build it with the matching SDK", path, version, abi.Version)
+	}
+	for role := range abi.Roles {
+		if description&(1<<role) != 0 {
+			roles = append(roles, role)
+		}
+	}
+	return roles, nil
+}

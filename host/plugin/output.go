@@ -1,0 +1,110 @@
+package plugin
+
+import (
+	"slices"
+
+	"wasmflow/abi"
+	"wasmflow/host/limits"
+	"wasmflow/host/record"
+)
+
+// output checks the entries of a reply, and turns them into JSON objects and timers.
+type output struct {
+	// timers is whether the role may use them.
+	timers  bool
+	effects []effect
+	object  builder
+}
+
+// effect is a timer, or an object whose text is start..end. That is empty for a record which is passed on as it is.
+type effect struct {
+	tag        abi.Tag
+	event      int
+	start, end int
+	time       int64
+}
+
+// source has the records that Pass copies. An event may have none.
+type source interface {
+	recordOf(event int) *record.Record
+}
+
+func (o *output) textOf(e *effect) []byte {
+	if e.start == e.end {
+		return nil
+	}
+	return o.object.text[e.start:e.end:e.end]
+}
+
+func (o *output) read(r *reply, source source) *failure {
+	entries, ok := view[abi.Entry](&r.memory, r.request.Output)
+	if !ok {
+		return breach(somewhere, "its output is not aligned, or lies outside its memory")
+	}
+	o.effects = o.effects[:0]
+	o.object.reset(&r.memory)
+	open, event := -1, 0 // The effect that is being built, and the event of the last entry.
+	for i := range entries {
+		entry := &entries[i]
+		if int(entry.Event) < event || int(entry.Event) >= r.events.count {
+			return breach(somewhere, "its output is not in the order of the events")
+		}
+		if open >= 0 && (int(entry.Event) > event || entry.Tag == abi.Emit || entry.Tag == abi.Pass) {
+			if fault := o.close(open); fault != nil {
+				return fault
+			}
+			open = -1
+		}
+		if event = int(entry.Event); i == limits.PluginOutputEntries {
+			return excess(event, "objects, members and timers for one record", limits.PluginOutputEntries)
+		}
+		if open < 0 && slices.Contains([]abi.Tag{abi.Emit, abi.Pass, abi.Member}, entry.Tag) {
+			open, o.effects = len(o.effects), append(o.effects, effect{tag: abi.Emit, event: event})
+		}
+		if fault := o.add(entry, source); fault != nil {
+			fault.at = event
+			return fault
+		}
+	}
+	if open >= 0 {
+		return o.close(open)
+	}
+	return nil
+}
+
+func (o *output) add(entry *abi.Entry, source source) *failure {
+	switch entry.Tag {
+	case abi.Member:
+		return o.object.set(entry)
+	case abi.Emit:
+		return o.object.copyValue(entry.Value)
+	case abi.Pass:
+		if source == nil || source.recordOf(int(entry.Event)) == nil {
+			return breach(somewhere, "it passed on a record where there is none")
+		}
+		o.object.copyRecord(source.recordOf(int(entry.Event)))
+		return nil
+	case abi.SetEventTimer, abi.DeleteEventTimer, abi.SetClockTimer, abi.DeleteClockTimer:
+		time := int64(entry.Value.Bits)
+		if !o.timers {
+			return breach(somewhere, "only the process role has timers")
+		}
+		if entry.Value.Kind != abi.Int || time < record.MinTime || time > record.MaxTime {
+			return breach(somewhere, "the timer %d is not milliseconds within the years 1 to 9999", time)
+		}
+		o.effects = append(o.effects, effect{tag: entry.Tag, event: int(entry.Event), time: time})
+		return nil
+	}
+	return breach(somewhere, "an entry has the unknown tag %d", entry.Tag)
+}
+
+func (o *output) close(index int) *failure {
+	effect := &o.effects[index]
+	effect.start = len(o.object.text)
+	if fault := o.object.finish(); fault != nil {
+		fault.at = effect.event
+		return fault
+	}
+	effect.end = len(o.object.text)
+	return nil
+}

@@ -1,0 +1,114 @@
+// Package plugin calls WASM plugins in each of their roles, as abi/README.md specifies.
+//
+// A Plugin may be shared by goroutines. What its New methods return belongs to one, and costs little: it borrows an
+// instance of the module for each batch. The host keeps all state, and trusts nothing that a guest gives back.
+package plugin
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"wasmflow/abi"
+	"wasmflow/host/record"
+)
+
+// Role is a job that a module can do.
+type Role = abi.Role
+
+// The roles.
+const (
+	Time      = abi.Time
+	Watermark = abi.Watermark
+	Window    = abi.Window
+	Map       = abi.Map
+	Process   = abi.Process
+	Format    = abi.Format
+)
+
+// Plugin is one module in one role, with one config.
+type Plugin struct {
+	Path string
+	// Hash is the SHA-256 of Wasm, in hex.
+	Hash string
+	Wasm []byte
+	Role Role
+
+	// Calls counts those into the guest, and Nanoseconds their time. Records counts the events that were settled:
+	// records, timers, polls, merges and results. Failures counts those among them that failed.
+	Calls, Records, Failures, Nanoseconds atomic.Int64
+
+	declaration
+	settings []setting
+	fuel     int64
+	pool     *pool
+	columns  []column
+	closed   atomic.Bool
+}
+
+// StateFormat is a promise about the bytes of a state: plugins with equal formats can read each other's.
+type StateFormat struct {
+	Name    string
+	Version int64
+}
+
+func (f StateFormat) String() string { return fmt.Sprintf("%q version %d", f.Name, f.Version) }
+
+// column is where one of an event's values comes from.
+type column struct {
+	slot  int // In Record.Fields, or -1.
+	field record.Field
+}
+
+// Fields lists the FIELDs that the plugin reads.
+func (p *Plugin) Fields() []string {
+	return slices.DeleteFunc(slices.Clone(p.fields), func(name string) bool { return name == abi.TextField })
+}
+
+// WantsText reports whether the plugin reads the whole text of each record.
+func (p *Plugin) WantsText() bool { return slices.Contains(p.fields, abi.TextField) }
+
+// Settings lists the keys that the plugin's config may have.
+func (p *Plugin) Settings() []string { return p.known }
+
+// WholeWindow reports whether a window function sees all of a window's records at once.
+func (p *Plugin) WholeWindow() bool { return p.whole }
+
+// StateFormat is that of the states which the plugin writes. It is zero in a role that has none.
+func (p *Plugin) StateFormat() StateFormat { return p.format }
+
+// CanMigrate reports whether Migrate accepts states of that format. It accepts the plugin's own.
+func (p *Plugin) CanMigrate(from StateFormat) bool {
+	return from == p.format || slices.Contains(p.migrates, from)
+}
+
+// Bind claims slots for the plugin's fields. It comes once, before any record is parsed or shown to the plugin.
+func (p *Plugin) Bind(layout *record.Layout) {
+	p.columns = make([]column, len(p.fields))
+	for i, name := range p.fields {
+		p.columns[i] = column{slot: -1, field: record.Field{Name: name}}
+		if name == abi.TextField {
+			continue
+		}
+		p.columns[i].field = layout.Field(name)
+		if slot, ok := p.columns[i].field.Slot(); ok {
+			p.columns[i].slot = slot
+		}
+	}
+}
+
+// of returns the column's value in r.
+func (c *column) of(r *record.Record) record.Value {
+	if c.field.Name == abi.TextField {
+		return record.TextValue(record.Object, r.Text)
+	}
+	return c.field.Of(r)
+}
+
+// Close frees the instances that were configured for a plugin which is no longer in use.
+func (p *Plugin) Close() {
+	p.closed.Store(true)
+	p.pool.sweep()
+}
+
+func (p *Plugin) isClosed() bool { return p != nil && p.closed.Load() }

@@ -1,0 +1,112 @@
+package plugin
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"wasmflow/abi"
+	"wasmflow/host/record"
+)
+
+// A row is what a whole-window plugin reads of one record: its time and its clock, and then for each field a byte of
+// abi.Kind and a number, which is the scalar's bits or the length of the text that follows. Numbers are signed varints.
+
+// rowsFormat lets plugins that read the same fields take over each other's windows.
+func rowsFormat(fields []string) StateFormat {
+	return StateFormat{fmt.Sprintf("rows of %q", fields), 1}
+}
+
+func appendRow(dst []byte, r *record.Record, columns []column) []byte {
+	dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time), r.Clock)
+	for i := range columns {
+		v := columns[i].of(r)
+		if dst = append(dst, byte(kindOf(v))); v.HasText() {
+			dst = append(binary.AppendVarint(dst, int64(len(v.Text()))), v.Text()...)
+		} else {
+			dst = binary.AppendVarint(dst, int64(bitsOf(v)))
+		}
+	}
+	return dst
+}
+
+// kindOf relies on both lists of kinds being in the same order.
+func kindOf(v record.Value) abi.Kind {
+	if v.IsAbsent() {
+		return abi.Absent
+	}
+	return abi.Null + abi.Kind(v.Kind())
+}
+
+func bitsOf(scalar record.Value) uint64 {
+	if scalar.Kind() == record.Float {
+		return math.Float64bits(scalar.Float())
+	}
+	return uint64(scalar.Int())
+}
+
+// rowReader reads zeros once it has met damage.
+type rowReader struct {
+	rest    []byte
+	damaged bool
+}
+
+func (r *rowReader) number() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		size = -1
+	}
+	r.take(int64(size))
+	return n
+}
+
+func (r *rowReader) take(size int64) (taken []byte) {
+	if size < 0 || size > int64(len(r.rest)) {
+		r.rest, r.damaged = nil, true
+		return nil
+	}
+	taken, r.rest = r.rest[:size], r.rest[size:]
+	return taken
+}
+
+func (r *rowReader) value() (v abi.Value, text []byte) {
+	if kind := r.take(1); kind != nil {
+		v = abi.Value{Kind: abi.Kind(kind[0]), Bits: uint64(r.number())}
+	}
+	if v.Kind >= abi.BigInt {
+		text = r.take(int64(v.Bits))
+	}
+	return v, text
+}
+
+type row struct {
+	time  int64
+	start int
+}
+
+// splitRows appends the rows that it finds, and reports whether they are whole.
+func splitRows(list []row, rows []byte, width int) ([]row, bool) {
+	r := rowReader{rest: rows}
+	for len(r.rest) > 0 {
+		start := len(rows) - len(r.rest)
+		list = append(list, row{r.number(), start})
+		r.number()
+		for range width {
+			r.value()
+		}
+	}
+	return list, !r.damaged
+}
+
+// row writes the first of the rows as an event.
+func (f *frame) row(e *abi.Event, rows []byte, width int) {
+	r := rowReader{rest: rows}
+	*e = abi.Event{Op: abi.Record, Time: r.number(), Clock: r.number(), Argument: abi.NoTime}
+	values := valuesOf(e, width)
+	for i := range values {
+		v, text := r.value()
+		if values[i] = v; v.Kind >= abi.BigInt {
+			values[i] = f.textValue(v.Kind, record.Borrow(text))
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package plugin
+
+import (
+	"strconv"
+
+	"wasmflow/abi"
+	"wasmflow/host/record"
+)
+
+// Assigner gives records their event time.
+type Assigner struct {
+	caller
+	records []*record.Record
+}
+
+// NewAssigner is for the time role.
+func (p *Plugin) NewAssigner() *Assigner { return &Assigner{caller: p.newCaller()} }
+
+// Assign sets the Time or the Fault of each record that has no Fault yet.
+func (a *Assigner) Assign(records []*record.Record) {
+	a.records = records
+	a.run(a, len(records))
+}
+
+func (a *Assigner) write(f *frame, from, to int) {
+	if !f.begin(to-from, len(a.plugin.columns)) {
+		return
+	}
+	for i, r := range a.records[from:to] {
+		if r.Fault == nil {
+			a.show(f, i, abi.Record, 0, r).Time = abi.NoTime
+		} else {
+			*f.events.at(i) = abi.Event{Op: abi.Skip}
+		}
+	}
+}
+
+func (a *Assigner) read(reply *reply, from, to int) *failure {
+	for i, r := range a.records[from:to] {
+		switch time := reply.events.at(i).Argument; {
+		case r.Fault != nil:
+		case time < record.MinTime || time > record.MaxTime:
+			a.plugin.Failures.Add(1)
+			r.Fault = &record.Fault{
+				Reason: "plugin " + a.plugin.Path + " gave a time that is not milliseconds within the years 1 to 9999",
+				Detail: strconv.FormatInt(time, 10),
+			}
+		default:
+			r.Time = time
+		}
+	}
+	return nil
+}
+
+func (a *Assigner) fail(index int, fault *record.Fault) {
+	if r := a.records[index]; r.Fault == nil {
+		r.Fault = fault
+	}
+}

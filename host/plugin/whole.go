@@ -1,0 +1,137 @@
+package plugin
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"wasmflow/abi"
+	"wasmflow/host/aggregate"
+	"wasmflow/host/record"
+)
+
+// wholeFunction keeps rows as its accumulators. The guest only screens records, and makes results.
+type wholeFunction struct {
+	program
+	added   []*record.Record
+	refused []*record.Fault
+	// waiting lists the results that are yet to be made. Their rows stay as they are, since rows are only appended.
+	waiting      []waiting
+	waitingBytes int
+	order        []row
+}
+
+type waiting struct {
+	rows   []byte
+	window aggregate.Window
+	ticket int
+}
+
+// free is a step that no guest sees. It comes in its turn, so that a hop's merged rows do not pile up.
+const free = abi.Skip
+
+func (w *wholeFunction) Free(id aggregate.ID) {
+	if len(w.steps) > 0 {
+		w.queue(step{op: free, id: id})
+		return
+	}
+	w.freed = append(w.freed, id)
+	w.release()
+}
+
+func (w *wholeFunction) Flush() {
+	w.added = w.added[:0]
+	for i := range w.steps {
+		if w.steps[i].op == abi.Record {
+			w.added = append(w.added, w.steps[i].record)
+		}
+	}
+	w.refused = append(w.refused[:0], make([]*record.Fault, len(w.added))...)
+	w.Screen(w.added, w.refused)
+
+	refused := w.refused
+	for _, s := range w.steps {
+		switch rows := w.varying[s.id]; s.op {
+		case abi.Record:
+			if refused[0] != nil {
+				w.outcomes.Failed(s.ticket, refused[0])
+			} else {
+				w.setRows(s.id, appendRow(rows, s.record, w.plugin.columns))
+			}
+			refused = refused[1:]
+		case abi.Merge:
+			w.setRows(s.id, append(rows, w.varying[s.other]...))
+		case abi.Result:
+			w.await(waiting{rows, w.windows[s.other], s.ticket})
+		case free:
+			w.freed = append(w.freed, s.id)
+		}
+	}
+	w.steps, w.windows = w.steps[:0], w.windows[:0]
+	w.settle()
+}
+
+func (w *wholeFunction) setRows(id aggregate.ID, rows []byte) {
+	if w.setBuffer(id, rows); len(rows) > 0 {
+		w.all[id].status = filled
+	}
+}
+
+func (w *wholeFunction) await(result waiting) {
+	if len(result.rows) == 0 {
+		return
+	}
+	w.waiting = append(w.waiting, result)
+	if w.waitingBytes += len(result.rows); w.waitingBytes > frameBytes {
+		w.settle()
+	}
+}
+
+func (w *wholeFunction) settle() {
+	w.run(w, len(w.waiting))
+	clear(w.waiting)
+	w.waiting, w.waitingBytes = w.waiting[:0], 0
+	w.release()
+}
+
+func (w *wholeFunction) write(f *frame, from, to int) {
+	width := len(w.plugin.columns)
+	if w.due = w.due[:0]; !f.begin(to-from, width) {
+		return
+	}
+	for i, result := range w.waiting[from:to] {
+		w.order, _ = splitRows(w.order[:0], result.rows, width)
+		slices.SortFunc(w.order, func(a, b row) int { return cmp.Or(cmp.Compare(a.time, b.time), a.start-b.start) })
+		events, span := f.list(len(w.order), width)
+		for k := range events.count {
+			f.row(events.at(k), result.rows[w.order[k].start:], width)
+		}
+		*f.events.at(i) = abi.Event{
+			Op: abi.Result, Time: result.window.Start, Clock: result.window.End,
+			Argument: int64(span.Count)<<32 | int64(span.Address),
+		}
+		w.due = append(w.due, due{event: i, ticket: result.ticket})
+	}
+}
+
+func (w *wholeFunction) read(r *reply, _, _ int) *failure {
+	fault := w.readResults(r)
+	if fault == nil {
+		w.deliverResults()
+	}
+	return fault
+}
+
+func (w *wholeFunction) fail(index int, fault *record.Fault) {
+	w.outcomes.Failed(w.waiting[index].ticket, fault)
+}
+
+func (w *wholeFunction) Load(saved []byte) (aggregate.ID, error) {
+	if len(saved) > 0 {
+		var whole bool
+		if w.order, whole = splitRows(w.order[:0], saved[1:], len(w.plugin.fields)); !whole || status(saved[0]) > filled {
+			return 0, errors.New("the saved records of a plugin's window are damaged")
+		}
+	}
+	return w.accumulators.Load(saved)
+}

@@ -1,0 +1,141 @@
+package plugin
+
+import (
+	"wasmflow/abi"
+	"wasmflow/host/aggregate"
+	"wasmflow/host/record"
+)
+
+// NewFunction is for the window role. A result fails if it has one of the reserved names, which the window adds itself.
+// The outcomes must not call the function.
+func (p *Plugin) NewFunction(outcomes aggregate.Outcomes, reserved ...string) aggregate.Function {
+	base := program{
+		caller:       p.newCaller(),
+		accumulators: accumulators{size: p.stateSize},
+		screen:       screen{caller: p.newCaller()},
+		output:       output{object: builder{reserved: reserved}},
+		outcomes:     outcomes,
+	}
+	if p.whole {
+		f := &wholeFunction{program: base}
+		f.flush = f.Flush
+		return f
+	}
+	f := &incrementalFunction{program: base}
+	f.flush = f.Flush
+	return f
+}
+
+// program is what both kinds of window function share: the calls that wait for Flush, and the way results go out.
+type program struct {
+	caller
+	accumulators
+	steps    []step
+	windows  []aggregate.Window
+	flush    func()
+	screen   screen
+	output   output
+	outcomes aggregate.Outcomes
+	// due lists the results that the frame asks for.
+	due []due
+}
+
+type step struct {
+	op abi.Op
+	id aggregate.ID
+	// other is the accumulator that a Merge reads, or the index of a Result's window.
+	other  uint32
+	ticket int
+	record *record.Record
+}
+
+// due is a result. One with a fault is not asked of the guest.
+type due struct {
+	event, ticket int
+	fault         *record.Fault
+}
+
+func (p *program) queue(s step) {
+	if p.steps = append(p.steps, s); len(p.steps) == maxReach {
+		p.flush()
+	}
+}
+
+func (p *program) Add(id aggregate.ID, r *record.Record, ticket int) {
+	p.queue(step{op: abi.Record, id: id, ticket: ticket, record: r})
+}
+
+func (p *program) Merge(into, from aggregate.ID) {
+	p.queue(step{op: abi.Merge, id: into, other: uint32(from)})
+}
+
+func (p *program) Result(id aggregate.ID, window *aggregate.Window, ticket int) {
+	p.windows = append(p.windows, *window)
+	p.queue(step{op: abi.Result, id: id, other: uint32(len(p.windows) - 1), ticket: ticket})
+}
+
+func (p *program) Screen(records []*record.Record, faults []*record.Fault) {
+	p.screen.records, p.screen.faults = records, faults
+	p.screen.run(&p.screen, len(records))
+}
+
+// readResults checks that only results have output, and that none has two objects.
+func (p *program) readResults(r *reply) *failure {
+	if fault := p.output.read(r, nil); fault != nil {
+		return fault
+	}
+	due := p.due
+	for _, effect := range p.output.effects {
+		for len(due) > 0 && due[0].event < effect.event {
+			due = due[1:]
+		}
+		if len(due) == 0 || due[0].event != effect.event || due[0].fault != nil {
+			return breach(effect.event, "a window function may give only one object, and only as a result")
+		}
+		due = due[1:]
+	}
+	return nil
+}
+
+func (p *program) deliverResults() {
+	effects := p.output.effects
+	for _, due := range p.due {
+		switch {
+		case due.fault != nil:
+			p.outcomes.Failed(due.ticket, due.fault)
+		case len(effects) > 0 && effects[0].event == due.event:
+			object := p.output.textOf(&effects[0])
+			p.outcomes.Done(due.ticket, object[1:len(object)-1])
+			effects = effects[1:]
+		default:
+			p.outcomes.Done(due.ticket, nil)
+		}
+	}
+}
+
+// screen adds each record to an empty state of its own, which it throws away.
+type screen struct {
+	caller
+	records []*record.Record
+	faults  []*record.Fault
+	states  []uint32
+}
+
+func (s *screen) write(f *frame, from, to int) {
+	if s.states = s.states[:0]; !f.begin(to-from, len(s.plugin.columns)) {
+		return
+	}
+	for i, r := range s.records[from:to] {
+		s.states = append(s.states, f.state(nil, s.plugin.stateSize))
+		s.show(f, i, abi.Record, s.states[i], r)
+	}
+}
+
+func (s *screen) read(r *reply, _, _ int) *failure {
+	if r.request.Output.Count > 0 {
+		return breach(somewhere, "a window function may give an object only as a result")
+	}
+	return r.checkStates(s.plugin.stateSize, len(s.states), func(i int) uint32 { return s.states[i] })
+}
+
+func (s *screen) fail(index int, fault *record.Fault) { s.faults[index] = fault }
