@@ -1,0 +1,124 @@
+package reference
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"wasmflow/host/pipeline"
+)
+
+// function turns a window's records, which are in order of time and then arrival, into the fields of a result.
+type function struct {
+	accepts func(*record) bool
+	result  func([]*held) Object
+}
+
+func functionOf(spec *pipeline.Window) function {
+	if spec.Plugin != nil {
+		return windowPlugin(spec.Plugin)
+	}
+	calls := map[string]call{}
+	for _, aggregate := range spec.Aggregates {
+		name, field, _ := strings.Cut(strings.TrimSuffix(aggregate.Text, ")"), "(")
+		calls[aggregate.Name] = call{name, strings.TrimSpace(field)}
+	}
+	return functionOfCalls(calls)
+}
+
+func functionOfCalls(calls map[string]call) function {
+	return function{
+		accepts: func(r *record) bool {
+			for _, c := range calls {
+				if value := r.get(c.field); c.numeric() && value != nil && asNumber(value) == nil {
+					return false
+				}
+			}
+			return true
+		},
+		result: func(records []*held) Object {
+			fields := Object{}
+			for name, c := range calls {
+				fields[name] = c.over(records)
+			}
+			return fields
+		},
+	}
+}
+
+type call struct{ name, field string }
+
+func (c call) numeric() bool {
+	return !slices.Contains([]string{"count", "first", "last", "count_distinct", "approx_distinct"}, c.name)
+}
+
+// over is exact, even where the engine may estimate.
+func (c call) over(records []*held) any {
+	var values []any
+	distinct := map[string]bool{}
+	for _, r := range records {
+		value := r.get(c.field)
+		if c.numeric() {
+			value = asNumber(value)
+		}
+		if value != nil || c.field == "" {
+			values = append(values, value)
+			distinct[spell(value)] = true
+		}
+	}
+	switch {
+	case c.name == "count":
+		return big.NewInt(int64(len(values)))
+	case c.name == "count_distinct" || c.name == "approx_distinct":
+		return big.NewInt(int64(len(distinct)))
+	case values == nil:
+		return nil
+	case c.name == "first":
+		return values[0]
+	case c.name == "last":
+		return values[len(values)-1]
+	}
+	slices.SortStableFunc(values, compareValues)
+	return statistic(c.name, values)
+}
+
+func statistic(name string, sorted []any) any {
+	n := int64(len(sorted))
+	sum, allIntegers := new(big.Rat), true
+	for _, value := range sorted {
+		sum.Add(sum, exact(value))
+		_, isInteger := value.(*big.Int)
+		allIntegers = allIntegers && isInteger
+	}
+	mean := new(big.Rat).Quo(sum, big.NewRat(n, 1))
+	switch name {
+	case "min":
+		return sorted[0]
+	case "max":
+		return sorted[n-1]
+	case "sum":
+		if allIntegers {
+			return sum.Num()
+		}
+		return rounded(sum)
+	case "avg":
+		return rounded(mean)
+	case "stddev":
+		if n == 1 {
+			return nil
+		}
+		squares := new(big.Rat)
+		for _, value := range sorted {
+			distance := new(big.Rat).Sub(exact(value), mean)
+			squares.Add(squares, distance.Mul(distance, distance))
+		}
+		return math.Sqrt(rounded(squares) / float64(n-1))
+	}
+	percent, ok := new(big.Rat).SetString(strings.TrimPrefix(name, "p"))
+	if !ok {
+		giveUp("there is no aggregate %s", name)
+	}
+	index := percent.Mul(percent, big.NewRat(n-1, 100))
+	return sorted[new(big.Int).Div(index.Num(), index.Denom()).Int64()]
+}

@@ -1,0 +1,135 @@
+package reference
+
+import (
+	"slices"
+
+	"wasmflow/host/pipeline"
+)
+
+// The inputs of a join.
+const (
+	left = iota
+	right
+)
+
+type sides [2][]*held
+
+func (s *step) holdSide(side int, r *record, until int64) *held {
+	fields := [][]string{s.spec.Join.Key.Left, s.spec.Join.Key.Right}[side]
+	return s.hold(r, r.key(fields), until)
+}
+
+// partners returns, in order of arrival, those with the same key.
+func partners(h *held, others []*held) []*held {
+	return those(others, func(other *held) bool { return !h.key.hasNull() && other.key.text == h.key.text })
+}
+
+// pair makes a result of h, which is from this side, and another, which is nil for an unmatched record.
+func (s *step) pair(side int, h, other *held) Object {
+	names := s.spec.Inputs()
+	fields := Object{names[side]: h.fields, names[1-side]: nil}
+	if other != nil {
+		fields[names[1-side]] = other.fields
+	}
+	return fields
+}
+
+func (s *step) keepsUnmatched() bool { return s.spec.Join.Type == pipeline.Left }
+
+type intervalJoin struct{ held sides }
+
+func (j *intervalJoin) record(s *step, side int, r *record) {
+	earliest, latest := r.time+s.spec.Join.Between.Low, r.time+s.spec.Join.Between.High
+	if side == right {
+		earliest, latest = r.time-s.spec.Join.Between.High, r.time-s.spec.Join.Between.Low
+	}
+	h := s.holdSide(side, r, latest)
+	for _, other := range slices.SortedFunc(slices.Values(partners(h, j.held[1-side])), inTimeOrder) {
+		if earliest <= other.time && other.time <= latest {
+			h.matched, other.matched = true, true
+			s.give(s.pair(side, h, other), max(h.time, other.time))
+		}
+	}
+	if r.time <= s.watermark {
+		s.late(r, h.matched)
+		return
+	}
+	j.held[side] = append(j.held[side], h)
+	j.advance(s, s.mark) // A range that lies wholly in the past may be over already.
+}
+
+func (j *intervalJoin) advance(s *step, _ mark) {
+	release(&j.held[right], s.watermark)
+	for _, h := range release(&j.held[left], s.watermark) {
+		if !h.matched && s.keepsUnmatched() {
+			s.give(s.pair(left, h, nil), h.time)
+		}
+	}
+}
+
+type temporalJoin struct{ held sides }
+
+func (j *temporalJoin) record(s *step, side int, r *record) {
+	h, isLate := s.holdSide(side, r, r.time), r.time <= s.watermark
+	if isLate {
+		s.late(r, side == right && !h.key.hasNull())
+	}
+	if side == right || !isLate {
+		j.held[side] = append(j.held[side], h)
+	}
+}
+
+func (j *temporalJoin) advance(s *step, _ mark) {
+	for _, h := range release(&j.held[left], s.watermark) {
+		versions := those(partners(h, j.held[right]), func(version *held) bool { return version.time <= h.time })
+		if versions != nil {
+			s.give(s.pair(left, h, slices.MaxFunc(versions, inTimeOrder)), h.time)
+		} else if s.keepsUnmatched() {
+			s.give(s.pair(left, h, nil), h.time)
+		}
+	}
+}
+
+type windowJoin struct{ held sides }
+
+func (j *windowJoin) record(s *step, side int, r *record) {
+	size := s.spec.Join.Tumble
+	if closes := (floorDiv(r.time, size)+1)*size - 1; closes <= s.watermark {
+		s.late(r, false)
+	} else {
+		j.held[side] = append(j.held[side], s.holdSide(side, r, closes))
+	}
+}
+
+func (j *windowJoin) advance(s *step, _ mark) {
+	rights := release(&j.held[right], s.watermark)
+	for _, h := range release(&j.held[left], s.watermark) {
+		others := those(partners(h, rights), func(other *held) bool { return other.until == h.until })
+		if others == nil && s.keepsUnmatched() {
+			others = []*held{nil}
+		}
+		for _, other := range others {
+			fields := s.pair(left, h, other)
+			fields["window_start"], fields["window_end"] = spellTime(h.until+1-s.spec.Join.Tumble), spellTime(h.until+1)
+			s.give(fields, h.until)
+		}
+	}
+}
+
+type regularJoin struct{ held sides }
+
+func (j *regularJoin) record(s *step, side int, r *record) {
+	h := s.holdSide(side, r, endOfTime)
+	if s.clock != noTime {
+		h.until = s.clock + s.spec.Join.TTL
+	}
+	for _, other := range partners(h, j.held[1-side]) {
+		s.give(s.pair(side, h, other), max(h.time, other.time))
+	}
+	j.held[side] = append(j.held[side], h)
+}
+
+func (j *regularJoin) advance(s *step, _ mark) {
+	release(&j.held[left], s.clock)
+	release(&j.held[right], s.clock)
+}

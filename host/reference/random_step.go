@@ -1,0 +1,169 @@
+package reference
+
+import (
+	"fmt"
+	"slices"
+)
+
+func anyStream(*stream) bool { return true }
+
+func final(s *stream) bool { return !s.revised }
+
+func (a *author) step() {
+	pick(a, a.filter, a.assign, a.window, a.window, a.window, a.top, a.join, a.join, a.dedupe, a.sort)()
+}
+
+// key is one field or two.
+func (a *author) key(s *stream) []string {
+	return slices.Compact([]string{pick(a, s.keys...), pick(a, s.keys...)}[:pick(a, 1, 1, 2)])
+}
+
+func (a *author) filter() {
+	from, in := a.inputs(anyStream)
+	if settings := (Object{}); a.plugin(settings, "examples/backpressure/slow", Object{"rounds": 1}) {
+		in.ranked = false
+		a.add(from, "map", settings, in)
+		return
+	}
+	x, y, k := pick(a, in.numbers...), pick(a, in.numbers...), pick(a, in.keys...)
+	a.add(from, "filter", pick(a, x+" > 1", x+" + "+y+" <= 60", k+" != nil", k+` != "a" && `+x+" >= 0", "$time % 3 != 0", "!("+x+" < 2) || "+k+" == 2"), in)
+}
+
+func (a *author) assign() {
+	from, in := a.inputs(anyStream)
+	x, y, k := pick(a, in.numbers...), pick(a, in.numbers...), pick(a, in.keys...)
+	fields := Object{
+		"x": pick(a, x+" * 2", x+" + "+y, x+" - 0.5", x+" ?? 0", x),
+		"c": pick(a, k, x+` > 5 ? "high" : "low"`, "$time % 3"),
+	}
+	if a.oneIn(2) {
+		fields["t"] = "$time"
+		a.add(from, "select", fields, stream{keys: []string{"c"}, numbers: []string{"x"}, revised: in.revised, joins: in.joins})
+		return
+	}
+	// Top breaks ties by the window's key, which must then be as the window gave it.
+	in.ranked = in.ranked && !slices.Contains(in.keys, "c")
+	in.keys, in.numbers = slices.Concat(in.keys, []string{"c"}), slices.Concat(in.numbers, []string{"x"})
+	a.add(from, "set", fields, in)
+}
+
+func (a *author) window() {
+	from, in := a.inputs(final)
+	w, out := Object{}, stream{keys: []string{"count"}, ranked: true, joins: in.joins}
+	if key := a.key(&in); !a.oneIn(5) && !slices.Contains(key, "count") {
+		w["key"], out.keys = key, key
+	}
+	switch kind := a.IntN(7); {
+	case kind == 0:
+		w["count"], out.ranked = pick(a, 1, 2, 5), false
+	case kind <= 2:
+		w["session"] = a.beats(1, 2, 4)
+	case kind <= 4:
+		w["hop"] = Object{"size": a.beats(4, 6, 7), "every": a.beats(1, 2, 4)}
+	case a.beat == calendarBeat:
+		w["tumble"], w["zone"] = pick(a, "1d", "1d", "2d", "1w", "1mo"), pick(a, "UTC", "America/New_York", "Europe/Vienna", "Asia/Kolkata")
+	default:
+		w["tumble"] = a.beats(3, 4, 10)
+	}
+	if w["tumble"] != nil || w["hop"] != nil {
+		a.sometimes(3, w, "offset", a.beats(1, 2, -1))
+	}
+	if out.ranked {
+		late, early := a.sometimes(5, w, "allowed_lateness", a.beats(1, 3, 10)), a.sometimes(6, w, "early", a.beats(1, 2, 3))
+		out.revised = late || early
+	}
+	a.function(w, &in, &out)
+	a.add(from, "window", w, out)
+}
+
+// function keeps averages and deviations from later steps, where their last digit could decide something.
+func (a *author) function(w Object, in, out *stream) {
+	out.numbers, out.integers = []string{"count"}, []string{"count"}
+	if in.integers != nil {
+		config := Object{"field": pick(a, in.integers...)}
+		if a.plugin(w, polyglot, config) {
+			out.numbers = append(out.numbers, "sum", "max")
+			return
+		}
+		if w["key"] != nil && a.plugin(w, "plugins/median", config) {
+			out.numbers, out.integers = []string{"median"}, nil
+			return
+		}
+	}
+	aggregates := Object{"count": "count()"}
+	for i := range a.IntN(4) {
+		name, call := fmt.Sprint("a", i), pick(a, "count", "sum", "sum", "min", "max", "avg", "stddev", "first", "last", "count_distinct")
+		aggregates[name] = call + "(" + pick(a, in.numbers...) + ")"
+		if call != "avg" && call != "stddev" {
+			out.numbers = append(out.numbers, name)
+		}
+	}
+	w["aggregate"] = aggregates
+}
+
+func (a *author) top() {
+	suits := func(s *stream) bool { return s.ranked && !s.revised }
+	if !slices.ContainsFunc(a.streams, suits) {
+		a.window()
+	}
+	if !slices.ContainsFunc(a.streams, suits) {
+		return
+	}
+	in := a.input(suits)
+	settings := Object{"n": pick(a, 1, 2, 3), "by": []string{pick(a, in.numbers...), pick(a, in.keys...)}[:pick(a, 1, 1, 2)]}
+	a.sometimes(3, settings, "key", pick(a, in.keys...))
+	out := *in
+	out.ranked = false
+	a.add([]*stream{in}, "top", settings, out)
+}
+
+func (a *author) join() {
+	suits := func(s *stream) bool { return !s.revised && s.joins < 2 }
+	l := a.input(suits)
+	r := a.input(func(s *stream) bool { return suits(s) && s.joins+l.joins < 2 })
+	if l == r {
+		r = a.add([]*stream{l}, "filter", "true", *l)
+	}
+	r.read = true
+	j := Object{"with": r.name, "type": pick(a, "inner", "left"), "key": Object{"left": pick(a, l.keys...), "right": pick(a, r.keys...)}}
+	if key := a.key(l); slices.Contains(r.keys, key[0]) && slices.Contains(r.keys, key[len(key)-1]) {
+		j["key"] = key
+	}
+	switch a.IntN(5) {
+	case 0:
+		j["as_of"] = true
+	case 1:
+		j["tumble"] = a.beats(2, 5)
+	case 2:
+		j["ttl"], j["type"] = a.beats(2, 10), "inner"
+	default:
+		j["between"] = pick(a, []string{a.beats(-3, -1, 0), a.beats(0, 1, 4)}, []string{a.beats(-2, 1), a.beats(1, 3)}, []string{a.beats(-4), a.beats(-1, 2)})
+	}
+	out := stream{joins: l.joins + r.joins + 1}
+	for _, side := range []*stream{l, r} {
+		for _, name := range side.keys {
+			out.keys = append(out.keys, side.name+"."+name)
+		}
+		for _, name := range side.numbers {
+			out.numbers = append(out.numbers, side.name+"."+name)
+		}
+	}
+	a.add([]*stream{l}, "join", j, out)
+}
+
+func (a *author) dedupe() {
+	from, in := a.inputs(final)
+	in.ranked = false
+	a.add(from, "dedupe", Object{"key": a.key(&in), "within": a.beats(1, 3, 10)}, in)
+}
+
+func (a *author) sort() {
+	from, in := a.inputs(final)
+	in.ranked = false
+	sorted := a.add(from, "sort", Object{}, in)
+	// What silence makes of a late record is its own affair, and after a sort there is none.
+	key := a.key(sorted)
+	if settings := (Object{"key": key}); a.plugin(settings, "plugins/silence", Object{"after_ms": pick[int64](a, 1, 4) * a.beat}) {
+		a.add([]*stream{sorted}, "process", settings, stream{keys: key, numbers: []string{"last_seen"}, joins: in.joins})
+	}
+}

@@ -1,0 +1,131 @@
+package reference
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"wasmflow/host/pipeline"
+)
+
+// logic is what one kind of step does.
+type logic interface {
+	// record takes a record from the step's input of that number.
+	record(s *step, input int, r *record)
+	// advance fires what is due, now that the step's mark has moved on from before.
+	advance(s *step, before mark)
+}
+
+type step struct {
+	spec   *pipeline.Step
+	logic  logic
+	inputs merge
+	mark
+	// delay is how far the watermark that the step hands on lies behind its own.
+	delay int64
+	// arrivals counts the records taken.
+	arrivals int
+	output   []event
+	outcome  *Outcome
+}
+
+func newStep(p *pipeline.Pipeline, spec *pipeline.Step, outcome *Outcome) *step {
+	s := &step{spec: spec, inputs: newMerge(len(spec.Inputs())), mark: beginning, outcome: outcome}
+	switch join := spec.Join; {
+	case spec.Stateless():
+		s.logic = stateless{}
+	case spec.Window != nil && spec.Window.Count > 0:
+		s.logic = &countWindows{function: functionOf(spec.Window)}
+	case spec.Window != nil:
+		s.logic = &timeWindows{function: functionOf(spec.Window)}
+	case spec.Top != nil:
+		s.logic = &top{windowKey: p.Step(spec.Top.Window).Window.Key}
+	case spec.Dedupe != nil:
+		s.logic = &dedupe{}
+	case spec.Sort != nil:
+		s.logic = &sorter{}
+	case spec.Process != nil:
+		s.logic = processPlugin(spec.Process.Plugin)
+	case join.Between != nil:
+		s.logic = &intervalJoin{}
+		if join.Type == pipeline.Left {
+			s.delay = max(join.Between.High, 0) // An unmatched record comes out that long after its own time.
+		}
+	case join.AsOf:
+		s.logic = &temporalJoin{}
+	case join.Tumble > 0:
+		s.logic = &windowJoin{}
+	default:
+		s.logic = &regularJoin{}
+	}
+	return s
+}
+
+func (s *step) take(input int, e event) {
+	if e.record != nil {
+		s.arrivals++
+		s.logic.record(s, input, e.record)
+		return
+	}
+	before := s.mark
+	if s.mark = s.inputs.take(input, e.mark); s.mark != before {
+		s.logic.advance(s, before)
+		s.output = append(s.output, event{mark: mark{plus(s.watermark, -s.delay), s.clock}})
+	}
+}
+
+func (s *step) pass(r *record) { s.output = append(s.output, event{record: r}) }
+
+// give hands on a record of the step's own making.
+func (s *step) give(fields Object, time int64) {
+	s.pass(&record{fields: fields, time: time, clock: s.clock, source: s.spec.Name})
+}
+
+func (s *step) late(r *record, used bool) {
+	s.outcome.Late = append(s.outcome.Late,
+		Entry{Source: r.source, Step: s.spec.Name, Record: r.fields, Used: used, Time: r.time, Watermark: s.watermark})
+}
+
+func (s *step) reject(r *record) {
+	s.outcome.Rejected = append(s.outcome.Rejected, Entry{Source: r.source, Step: s.spec.Name, Record: r.fields})
+}
+
+// held is a record that a step keeps until some time is reached.
+type held struct {
+	*record
+	key     key
+	until   int64
+	arrival int
+	matched bool
+}
+
+func (s *step) hold(r *record, key key, until int64) *held {
+	return &held{record: r, key: key, until: until, arrival: s.arrivals}
+}
+
+// release takes out the records whose time has come, in the order of timers.
+func release(all *[]*held, now int64) []*held {
+	due := extract(all, func(h *held) bool { return h.until <= now })
+	slices.SortStableFunc(due, func(a, b *held) int { return cmp.Or(cmp.Compare(a.until, b.until), a.key.compare(b.key)) })
+	return due
+}
+
+// extract moves the matching items to a list of their own.
+func extract[T any](all *[]T, matches func(T) bool) []T {
+	taken := those(*all, matches)
+	*all = slices.DeleteFunc(*all, matches)
+	return taken
+}
+
+func those[T any](all []T, matches func(T) bool) (chosen []T) {
+	for _, item := range all {
+		if matches(item) {
+			chosen = append(chosen, item)
+		}
+	}
+	return chosen
+}
+
+func inTimeOrder(a, b *held) int { return cmp.Or(cmp.Compare(a.time, b.time), a.arrival-b.arrival) }
+
+func spellTime(ms int64) string { return time.UnixMilli(ms).UTC().Format("2006-01-02T15:04:05.000Z") }
