@@ -49,7 +49,7 @@ type NATSSource struct {
 
 // Generate describes made-up events.
 type Generate struct {
-	Rate       int64 `json:"rate" form:"count" is:"positive" default:"1000" doc:"Events a second."`
+	Rate       int64 `json:"rate" form:"count" default:"1000" doc:"Events a second, or 0 for as many as the pipeline takes."`
 	Count      int64 `json:"count,omitempty" form:"count" is:"positive" doc:"End after this many events. Default: never end."`
 	Keys       int64 `json:"keys" form:"count" is:"positive" default:"10" doc:"How many different keys the events have."`
 	Partitions int64 `json:"partitions" form:"count" is:"positive" default:"1" doc:"How many partitions the events come from."`

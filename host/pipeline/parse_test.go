@@ -1,0 +1,249 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"wasmflow/host/record"
+)
+
+func testEnv(name string) (string, bool) {
+	value, ok := map[string]string{"EMPTY": "", "N": "12", "TRICK": "a, b: {c}"}[name]
+	return value, ok
+}
+
+func parse(text string) (*Pipeline, error) { return Parse([]byte(text), "p.yaml", testEnv) }
+
+func mustParse(t *testing.T, text string) *Pipeline {
+	t.Helper()
+	p, err := parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func everything(t testing.TB) string {
+	text, err := os.ReadFile("testdata/everything.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func same(t *testing.T, got, want any) {
+	t.Helper()
+	if difference := cmp.Diff(want, got, cmpopts.IgnoreTypes(Place{})); difference != "" {
+		t.Error(difference)
+	}
+}
+
+func here(name string) string {
+	path, _ := filepath.Abs(name)
+	return path
+}
+
+func TestSourcesGetTheirDefaults(t *testing.T) {
+	p := mustParse(t, everything(t))
+	same(t, []int64{p.Memory, p.Checkpoint}, []int64{2 << 30, 90_000})
+	same(t, p.Sources, []*Source{{
+		Name: "orders",
+		NATS: &NATSSource{Subjects: []string{"orders.*", "returns.>"}, Stream: "SHOP", Start: 1714557600000},
+		Time: &Time{TimeField: TimeField{Field: "ts", Format: "unix_ms", Zone: "UTC"}},
+		Watermark: &Watermark{
+			Bound: 1500, PartitionBy: "$subject", Expect: []Literal{`"orders.eu"`}, Idle: Idle{600_000, 600_000},
+			MaxLag: Never, WhenQuiet: Hold, MaxFuture: Never,
+		},
+	}, {
+		Name: "payments", Files: []string{here("payments/*.csv"), Standard}, Format: Format{Name: "csv"},
+		Time:  &Time{TimeField: TimeField{Field: "paid at", Format: "unix_ms", Zone: "Europe/Vienna"}},
+		Clock: &TimeField{Field: "arrived", Format: "auto", Zone: "UTC"},
+		Watermark: &Watermark{
+			Plugin: &Plugin{
+				Path: here("plugins/adaptive"), Limits: PluginLimits{Memory: 64 << 20, Fuel: 1e6},
+				Config: Config{
+					"late_ratio": json.Number("0.01"), "id": json.Number("18446744073709551617"),
+					"zip": "007", "on": true, "list": []any{json.Number("1000"), nil},
+				},
+			},
+			PartitionBy: "till", Expect: []Literal{`1`, `"1"`}, Idle: Idle{Never, Never}, MaxLag: Never, WhenQuiet: Hold, MaxFuture: 60_000,
+		},
+	}, {
+		Name:     "load",
+		Generate: &Generate{Rate: 10, Count: 100, Keys: 10, Partitions: 1, Disorder: 2000, Seed: 1, Start: record.NoTime},
+		Time:     &Time{TimeField: TimeField{Field: "$clock", Format: "auto", Zone: "UTC"}},
+	}})
+	same(t, []bool{p.Endless(), p.UsesNATS(), p.Sources[1].Endless(), p.Sources[2].Endless()}, []bool{true, true, false, false})
+}
+
+func TestStepsAndSinksAreNamedAndLinked(t *testing.T) {
+	p := mustParse(t, everything(t))
+	var links []string
+	for _, s := range p.Steps {
+		links = append(links, fmt.Sprint(s.Inputs(), s.Kind(), ":", s.Name))
+	}
+	same(t, strings.Join(links, " "), "[orders]filter:filter [filter]set:big [big payments]join:join [join]window:window "+
+		"[window]filter:filter-2 [filter-2]top:top [load]sort:sort [sort]dedupe:dedupe [dedupe]map:map [map]process:process")
+	same(t, *p.Step("big").Set, Assignments{{"z", Expression{Text: "1"}}, {"a", Expression{Text: "total * 2"}}, {"nothing", Expression{Text: "nil"}}})
+	same(t, p.Step("join").Join, &Join{With: "payments", Key: JoinKey{[]string{"id"}, []string{"order"}}, Type: Left, Between: &Range{-60_000, 600_000}})
+	same(t, p.Step("top").Top.Window, "window")
+	same(t, p.Step("window").Window.Aggregates[1].Place.Errorf("no").Error(), "p.yaml:34:38: no")
+	same(t, p.Step("process").Process.Plugin.Place.String(), "p.yaml:40:32")
+	same(t, p.Sinks[0].NATS.Subject, Template{
+		Text: "stats.shop-{big.shop}.best", Filter: "stats.*.best",
+		Parts: []Part{{Literal: "stats.shop-"}, {Field: "big.shop"}, {Literal: ".best"}},
+	})
+	same(t, p.Sinks[1].From, []string{"process"})
+	same(t, []bool{p.Late.Discard, p.Rejected.IsDefault()}, []bool{true, false})
+}
+
+func TestNamesAreSafeAndSurviveAMove(t *testing.T) {
+	names := func(path, sinks string) (pipeline, firstSink string) {
+		p, err := Parse([]byte("sources: {a: {file: in}}\nsinks: "+sinks), path, testEnv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Name, find(p.Sinks, func(s *Sink) bool { return strings.HasSuffix(s.File, "x.jsonl") }).Name
+	}
+	byFile, before := names("one/clicks.yaml", "[{file: x.jsonl}, {file: y.jsonl}]")
+	byFolder, after := names("two/pipeline.yaml", "[{file: y.jsonl}, {file: x.jsonl}]")
+	same(t, []string{byFile, byFolder, after}, []string{"clicks", "two", before})
+	seen := map[string]bool{}
+	for _, text := range []string{"a.b", "a b", "データ", "ログ", "..", "", strings.Repeat("a", 200)} {
+		if name := safeName(text); !isSafeName(name) || seen[name] {
+			t.Errorf("%q is named %q", text, name)
+		}
+		seen[safeName(text)] = true
+	}
+}
+
+func TestVariablesAreFilledAfterParsing(t *testing.T) {
+	p := mustParse(t, `
+sources: {a: {file: in}}
+steps:
+  - map:
+      plugin: p
+      config:
+        plain: ${N}
+        quoted: "${N}"
+        empty: ${EMPTY:-default}
+        trick: ${TRICK}
+        escaped: $${N} costs $5`)
+	same(t, p.Steps[0].Map.Config, Config{"plain": json.Number("12"), "quoted": "12", "empty": "default", "trick": "a, b: {c}", "escaped": "${N} costs $5"})
+}
+
+func TestSpans(t *testing.T) {
+	for text, want := range map[string]Span{
+		"1d": {1, Days}, "2w": {2, Weeks}, "3mo": {3, Months}, "24h": {day, Milliseconds}, "1d12h": {day * 3 / 2, Milliseconds}, "1h 30m": {5_400_000, Milliseconds},
+	} {
+		if got, ok := parseSpan(text); !ok || got != want {
+			t.Errorf("%s is %v, %t", text, got, ok)
+		}
+	}
+	for _, text := range []string{"5", "0", "0d", "-1d", "5min", "1M", "0.5ms", "1mo1d", "999999999w", "999999999999999999h"} {
+		if got, ok := parseSpan(text); ok {
+			t.Errorf("%s is %v", text, got)
+		}
+	}
+}
+
+func TestLiteralsKeepTheirKind(t *testing.T) {
+	for literal, kind := range map[Literal]record.Kind{
+		`1`: record.Int, `"1"`: record.String, `1.5`: record.Float, `true`: record.Bool, `null`: record.Null, `18446744073709551617`: record.BigInt,
+	} {
+		if value := literal.Value(); value.Kind() != kind || value.String() != string(literal) {
+			t.Errorf("%s is %s, %s", literal, value.Kind(), value)
+		}
+	}
+}
+
+func TestEncodingsGiveTheSamePipeline(t *testing.T) {
+	text := everything(t)
+	wide := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	for _, variant := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), string(wide), "---\n" + text + "---\n"} {
+		same(t, mustParse(t, variant), mustParse(t, text))
+	}
+	same(t, mustParse(t, "{\n\t\"sources\": {\"a\": {\"file\": \"x\\/y\"}}\n}"), mustParse(t, "sources: {a: {file: x/y}}"))
+}
+
+func TestOnlyTheWrittenPartOfAPathIsAGlob(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "runs [1] {a}")
+	_, err := Parse([]byte("sources: {a: {file: '*.jsonl'}}\nsinks: {file: out.jsonl}"), filepath.Join(dir, "p.yaml"), testEnv)
+	if !strings.Contains(fmt.Sprint(err), "also an input") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnInputIsKnownThroughALink(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Symlink(dir, filepath.Join(dir, "link")); err != nil {
+		t.Skip(err)
+	}
+	_, err := Parse([]byte("sources: {a: {file: '*.jsonl'}}\nsinks: {file: link/out.jsonl}"), filepath.Join(dir, "p.yaml"), testEnv)
+	if !strings.Contains(fmt.Sprint(err), "also an input") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLoadNamesAMissingFile(t *testing.T) {
+	if _, err := Load("absent.yaml"); !errors.Is(err, os.ErrNotExist) || !strings.HasPrefix(err.Error(), "absent.yaml: ") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzParse checks that text is either refused line by line, or gives a pipeline that a checkpoint can hold.
+func FuzzParse(f *testing.F) {
+	f.Add(everything(f))
+	for _, c := range mistakes {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		p, err := parse(text)
+		if err != nil {
+			for line := range strings.SplitSeq(err.Error(), "\n") {
+				if !strings.HasPrefix(line, "p.yaml:") {
+					t.Fatalf("an error with no place: %q", line)
+				}
+			}
+			return
+		}
+		stored, err := json.Marshal(p)
+		restored := new(Pipeline)
+		if err := errors.Join(err, json.Unmarshal(stored, restored)); err != nil {
+			t.Fatal(err)
+		}
+		same(t, restored, p)
+	})
+}
+
+func TestEveryFormInATagExists(t *testing.T) {
+	var visit func(reflect.Type)
+	visit = func(typ reflect.Type) {
+		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice {
+			typ = typ.Elem()
+		}
+		if typ.Kind() != reflect.Struct {
+			return
+		}
+		for _, k := range keysOf(typ) {
+			if formOf(k, k.typ).parse == nil {
+				t.Errorf("%s.%s has the form %q", typ, k.name, k.form())
+			}
+			visit(k.typ)
+		}
+	}
+	visit(reflect.TypeFor[Pipeline]())
+}
