@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -77,13 +78,31 @@ func (b *Broker) open(dial dialer) (*Side, error) {
 	return side, nil
 }
 
-// Fork opens another connection like this one, for traffic that must not queue with the rest. It closes with the broker.
+// Fork opens another connection like this one, for traffic that must not queue with the rest.
+// It closes with the broker at the latest.
 func (s *Side) Fork(ctx context.Context) (fork *Side, err error) {
 	err = s.broker.Retry(ctx, "connect to NATS", func(context.Context) error {
 		fork, err = s.broker.open(s.dial)
 		return err
 	})
 	return fork, err
+}
+
+// Close ends a connection that Fork opened.
+func (s *Side) Close() {
+	s.Conn.Close()
+	s.broker.mu.Lock()
+	defer s.broker.mu.Unlock()
+	s.broker.sides = slices.DeleteFunc(s.broker.sides, func(other *Side) bool { return other == s })
+	delete(s.broker.lost, s.Conn)
+}
+
+// Denied returns the connection's last error if that was a lack of permission. It is for what is sent outside Retry.
+func (s *Side) Denied() error {
+	if err := s.Conn.LastError(); errors.Is(err, nats.ErrPermissionViolation) {
+		return denied(err)
+	}
+	return nil
 }
 
 // Subscribe returns once the server has the subscription, or with an error if the user may not have it.
@@ -94,8 +113,8 @@ func (s *Side) Subscribe(ctx context.Context, subject string, handle nats.MsgHan
 			return err
 		}
 		err = s.Conn.FlushWithContext(ctx)
-		if last := s.Conn.LastError(); !errors.Is(last, before) && errors.Is(last, nats.ErrPermissionViolation) {
-			err = denied(last)
+		if denial := s.Denied(); denial != nil && !errors.Is(denial, before) {
+			err = denial
 		}
 		if err != nil {
 			_ = sub.Unsubscribe()
@@ -134,6 +153,9 @@ func (b *Broker) Close() {
 func (b *Broker) disconnected(conn *nats.Conn, _ error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if conn.IsClosed() {
+		return
+	}
 	if len(b.lost) == 0 {
 		b.Log.Warn("lost the NATS server; waiting for it to come back", "url", b.URL)
 	}

@@ -1,0 +1,170 @@
+package checkpoint
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"wasmflow/host/broker"
+)
+
+const (
+	// largestChunk and chunksInFlight bound what a journal entry can find ahead of it on the network and the disk.
+	largestChunk   = 512 << 10
+	chunksInFlight = 4
+	// headerRoom is left in a message for its headers and seal.
+	headerRoom    = 512
+	readsInFlight = 16
+)
+
+// blob is a list of byte strings, joined and cut into messages on a subject that is never used again.
+type blob struct {
+	Subject string `json:"subject"`
+	// Chunks are the sequences of the messages. A chunk that was stored twice is named once.
+	Chunks   []uint64 `json:"chunks"`
+	Lengths  []int    `json:"lengths"`
+	Checksum uint32   `json:"crc32c"`
+}
+
+// shelf is a stream that holds blobs.
+type shelf struct {
+	broker *broker.Broker
+	side   *broker.Side
+	// prefix begins every subject of the stream.
+	name, prefix string
+}
+
+func newShelf(b *broker.Broker, pipeline, kind string) shelf {
+	token := broker.Token(pipeline)
+	return shelf{b, b.Own, "wasmflow-" + kind + "-" + token, "wasmflow-" + kind + "." + token + "."}
+}
+
+func (s shelf) open(ctx context.Context) (jetstream.Stream, error) {
+	return s.side.OpenStream(ctx, jetstream.StreamConfig{
+		Name: s.name, Subjects: []string{s.prefix + ">"}, Description: "Checkpoints of a wasmflow pipeline", AllowDirect: true,
+	})
+}
+
+func (s shelf) chunkBytes() int {
+	return max(min(int(s.side.Conn.MaxPayload())-headerRoom, largestChunk), headerRoom)
+}
+
+func (s shelf) write(ctx context.Context, parts ...[]byte) (blob, error) {
+	b := blob{Subject: s.prefix + "blob." + rand.Text()[:16]}
+	for _, part := range parts {
+		b.Lengths, b.Checksum = append(b.Lengths, len(part)), checksum(b.Checksum, part)
+	}
+	chunks := cut(parts, s.chunkBytes())
+	b.Chunks = make([]uint64, len(chunks))
+	return b, inParallel(ctx, len(chunks), chunksInFlight, func(ctx context.Context, i int) error {
+		return s.broker.Retry(ctx, "store a checkpoint in stream "+s.name, func(ctx context.Context) error {
+			ack, err := s.side.JS.Publish(ctx, b.Subject, chunks[i], jetstream.WithRetryAttempts(0))
+			if err == nil {
+				b.Chunks[i] = ack.Sequence
+			}
+			return err
+		})
+	})
+}
+
+// cut makes chunks of at most size bytes. It copies only to join small pieces.
+func cut(parts [][]byte, size int) (chunks [][]byte) {
+	for _, part := range parts {
+		for piece := range slices.Chunk(part, size) {
+			if last := len(chunks) - 1; last >= 0 && len(chunks[last])+len(piece) <= size {
+				chunks[last] = append(chunks[last], piece...)
+			} else {
+				chunks = append(chunks, piece)
+			}
+		}
+	}
+	return chunks
+}
+
+// read returns the parts of the blobs, one blob after another.
+func (s shelf) read(ctx context.Context, blobs ...blob) (parts [][]byte, err error) {
+	var sequences []uint64
+	for _, b := range blobs {
+		sequences = append(sequences, b.Chunks...)
+	}
+	messages, err := s.fetch(ctx, sequences)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range blobs {
+		own, err := b.assemble(messages[:len(b.Chunks)])
+		if err != nil {
+			return nil, err
+		}
+		parts, messages = append(parts, own...), messages[len(b.Chunks):]
+	}
+	return parts, nil
+}
+
+func (b blob) assemble(messages []*jetstream.RawStreamMsg) (parts [][]byte, err error) {
+	var sum uint32
+	chunks := make([][]byte, len(messages))
+	for i, msg := range messages {
+		chunks[i], sum, messages[i] = msg.Data, checksum(sum, msg.Data), nil
+	}
+	if sum != b.Checksum {
+		return nil, damaged("%s has a wrong checksum", b.Subject)
+	}
+	joined := bytes.Join(chunks, nil)
+	for _, length := range b.Lengths {
+		if length < 0 || length > len(joined) {
+			return nil, damaged("%s is cut short", b.Subject)
+		}
+		parts, joined = append(parts, joined[:length:length]), joined[length:]
+	}
+	return parts, nil
+}
+
+// readOne reads a blob of one part.
+func (s shelf) readOne(ctx context.Context, b blob) ([]byte, error) {
+	parts, err := s.read(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	if len(parts) != 1 {
+		return nil, damaged("%s has %d parts", b.Subject, len(parts))
+	}
+	return parts[0], nil
+}
+
+func (s shelf) fetch(ctx context.Context, sequences []uint64) ([]*jetstream.RawStreamMsg, error) {
+	messages := make([]*jetstream.RawStreamMsg, len(sequences))
+	return messages, inParallel(ctx, len(sequences), readsInFlight, func(ctx context.Context, i int) (err error) {
+		messages[i], err = s.side.Message(ctx, s.name, sequences[i])
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return damaged("message %d of stream %s is missing", sequences[i], s.name)
+		}
+		return err
+	})
+}
+
+// purge removes the messages before a sequence: those of one subject, or with "" all of them.
+func (s shelf) purge(ctx context.Context, stream jetstream.Stream, subject string, before uint64) error {
+	// The server takes a purge up to sequence 1 for a purge of everything.
+	if before <= 1 {
+		return nil
+	}
+	return s.broker.Retry(ctx, "remove old checkpoints from stream "+s.name, func(ctx context.Context) error {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(before))
+	})
+}
+
+func inParallel(ctx context.Context, count, limit int, do func(ctx context.Context, i int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := 0; i < count && running.Err() == nil; i++ {
+		group.Go(func() error { return do(running, i) })
+	}
+	return cmp.Or(group.Wait(), context.Cause(ctx))
+}

@@ -1,0 +1,118 @@
+package checkpoint
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+
+	"wasmflow/host/broker"
+)
+
+// Manifests and journal entries are sealed: one byte of version, the body, and a CRC-32C of both.
+const (
+	version   = 1
+	sealBytes = 1 + crc32.Size
+)
+
+func checksum(sum uint32, data []byte) uint32 {
+	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data)
+}
+
+func seal(parts ...[]byte) []byte {
+	sealed := []byte{version}
+	for _, part := range parts {
+		sealed = append(sealed, part...)
+	}
+	return binary.LittleEndian.AppendUint32(sealed, checksum(0, sealed))
+}
+
+func unseal(what string, sealed []byte) ([]byte, error) {
+	end := len(sealed) - crc32.Size
+	if len(sealed) < sealBytes || checksum(0, sealed[:end]) != binary.LittleEndian.Uint32(sealed[end:]) {
+		return nil, damaged("%s is missing or has a wrong checksum", what)
+	}
+	if sealed[0] != version {
+		return nil, fmt.Errorf("the checkpoint has format %d, and this wasmflow reads format %d: run the version that wrote it, or start without it with --fresh", sealed[0], version)
+	}
+	return sealed[1:end], nil
+}
+
+// manifest lists the parts of a checkpoint. Storing it is what commits them.
+type manifest struct {
+	Header blob `json:"header"`
+	// State has a blob for the last full checkpoint, and one for each increment since.
+	State       []blob          `json:"state"`
+	Plugins     map[string]blob `json:"plugins"`
+	JournalFrom uint64          `json:"journal_from"`
+	// Anchor is a message of the journal that comes before entry JournalFrom. Every message from it on must be there.
+	Anchor broker.Revision `json:"anchor"`
+}
+
+// encode gives no bytes for no checkpoint.
+func (m *manifest) encode() ([]byte, error) {
+	if m == nil {
+		return nil, nil
+	}
+	body, err := json.Marshal(m)
+	return seal(body), err
+}
+
+func decodeManifest(sealed []byte) (m *manifest, err error) {
+	if len(sealed) == 0 {
+		return nil, nil
+	}
+	body, err := unseal("its manifest", sealed)
+	if err != nil {
+		return nil, err
+	}
+	if json.Unmarshal(body, &m) != nil || m == nil {
+		return nil, damaged("its manifest cannot be read")
+	}
+	return m, nil
+}
+
+// subjects are those of the blobs in use.
+func (m *manifest) subjects() map[string]bool {
+	if m == nil {
+		return nil
+	}
+	subjects := map[string]bool{m.Header.Subject: true}
+	for _, state := range m.State {
+		subjects[state.Subject] = true
+	}
+	for _, plugin := range m.Plugins {
+		subjects[plugin.Subject] = true
+	}
+	return subjects
+}
+
+// entry is a journal entry as it is stored: its number, whether it is indirect, and its body.
+type entry struct {
+	number uint64
+	// indirect is set when the entry is too large for a message. Its body is then a blob in JSON.
+	indirect bool
+	body     []byte
+}
+
+const entryPrefixBytes = 8 + 1
+
+func (e entry) encode() []byte {
+	var prefix [entryPrefixBytes]byte
+	binary.LittleEndian.PutUint64(prefix[:], e.number)
+	if e.indirect {
+		prefix[8] = 1
+	}
+	return seal(prefix[:], e.body)
+}
+
+func decodeEntry(sealed []byte) (entry, error) {
+	body, err := unseal("a journal entry", sealed)
+	if err != nil {
+		return entry{}, err
+	}
+	if len(body) < entryPrefixBytes {
+		return entry{}, damaged("a journal entry is cut short")
+	}
+	return entry{binary.LittleEndian.Uint64(body), body[8] == 1, body[entryPrefixBytes:]}, nil
+}

@@ -1,0 +1,260 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+// JetStream is the Store on a broker's Own side. A Save writes blobs, and commits them with a manifest.
+// The manifest and the journal are registers, so the server refuses both to a run that has been taken over.
+type JetStream struct {
+	state    shelf
+	stream   jetstream.Stream
+	register *broker.Register
+	journal  journal
+
+	// current is nil if there is no checkpoint, or if unreadable says why it cannot be used.
+	current    *manifest
+	unreadable error
+	swept      bool
+}
+
+// lostManifest takes the place of a manifest that has been removed. It is not a valid one, so each Load says so.
+var lostManifest = []byte("lost")
+
+// Open takes a pipeline's checkpoints over from every earlier run. It succeeds on damaged ones, so that they can be
+// forgotten. The store lasts as long as the broker.
+func Open(ctx context.Context, b *broker.Broker, pipeline string) (store *JetStream, err error) {
+	s := &JetStream{state: newShelf(b, pipeline, "state"), journal: journal{shelf: newShelf(b, pipeline, "journal")}}
+	if s.state.side, err = b.Own.Fork(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.takeOver(ctx); err != nil {
+		s.state.side.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func manifestRegister(state shelf) *broker.Register {
+	return state.side.Register(state.name, state.prefix+"manifest")
+}
+
+func (s *JetStream) takeOver(ctx context.Context) (err error) {
+	if s.stream, err = s.state.open(ctx); err != nil {
+		return err
+	}
+	if s.journal.stream, err = s.journal.open(ctx); err != nil {
+		return err
+	}
+	// A manifest is the first thing that is ever written, and the latest is never removed.
+	used := s.stream.CachedInfo().State.LastSeq+s.journal.stream.CachedInfo().State.LastSeq > 0
+	s.register = manifestRegister(s.state)
+	for err = broker.ErrOvertaken; errors.Is(err, broker.ErrOvertaken); {
+		var sealed []byte
+		if sealed, err = s.register.Read(ctx); err != nil {
+			return err
+		}
+		if used && s.register.Last.Sequence == 0 {
+			sealed = lostManifest
+		}
+		s.current, s.unreadable = decodeManifest(sealed)
+		err = s.register.Write(ctx, sealed)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.journal.seize(ctx); err != nil {
+		return err
+	}
+	// Two runs that open at once must not go on with one register each.
+	return s.checkOwner(ctx)
+}
+
+func (s *JetStream) checkOwner(ctx context.Context) error {
+	latest := manifestRegister(s.state)
+	if _, err := latest.Read(ctx); err != nil {
+		return err
+	}
+	if latest.Last != s.register.Last {
+		return ErrFenced
+	}
+	return nil
+}
+
+// Load implements Store.
+func (s *JetStream) Load(ctx context.Context) (*Checkpoint, [][]byte, error) {
+	checkpoint, journal, err := s.load(ctx)
+	// What looks like damage may be the sweep of a later run.
+	if err := s.checkOwner(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return checkpoint, journal, nil
+}
+
+func (s *JetStream) load(ctx context.Context) (checkpoint *Checkpoint, journal [][]byte, err error) {
+	m := s.current
+	if m == nil {
+		return nil, nil, s.unreadable
+	}
+	checkpoint = &Checkpoint{Plugins: map[string][]byte{}, JournalFrom: m.JournalFrom}
+	if checkpoint.Header, err = s.state.readOne(ctx, m.Header); err != nil {
+		return nil, nil, err
+	}
+	if checkpoint.State, err = s.state.read(ctx, m.State...); err != nil {
+		return nil, nil, err
+	}
+	for hash, plugin := range m.Plugins {
+		if checkpoint.Plugins[hash], err = s.state.readOne(ctx, plugin); err != nil {
+			return nil, nil, err
+		}
+	}
+	journal, err = s.journal.load(ctx, m)
+	return checkpoint, journal, err
+}
+
+// Append implements Store. It takes one round trip, or two for an entry that is larger than a message.
+func (s *JetStream) Append(ctx context.Context, number uint64, entry []byte) error {
+	return fenced(s.journal.append(ctx, number, entry))
+}
+
+// Save implements Store.
+func (s *JetStream) Save(ctx context.Context, checkpoint *Checkpoint) error {
+	if checkpoint.Incremental && s.current == nil {
+		return errNoBase
+	}
+	if !s.swept && s.unreadable == nil {
+		// What a crashed Save left may be taking the room that this one needs.
+		if err := s.sweep(ctx); err != nil {
+			return err
+		}
+	}
+	m, err := s.upload(ctx, checkpoint)
+	if err != nil {
+		return err
+	}
+	if err := s.state.broker.Sync(); err != nil {
+		return err
+	}
+	m.Anchor = s.journal.anchor(m.JournalFrom)
+	return s.commit(ctx, m)
+}
+
+func (s *JetStream) upload(ctx context.Context, checkpoint *Checkpoint) (m *manifest, err error) {
+	m = &manifest{Plugins: map[string]blob{}, JournalFrom: checkpoint.JournalFrom}
+	before := cmp.Or(s.current, &manifest{})
+	for hash, module := range checkpoint.Plugins {
+		plugin, stored := before.Plugins[hash]
+		if !stored {
+			if plugin, err = s.state.write(ctx, module); err != nil {
+				return nil, err
+			}
+		}
+		m.Plugins[hash] = plugin
+	}
+	if checkpoint.Incremental {
+		m.State = slices.Clone(before.State)
+	}
+	if len(checkpoint.State) > 0 {
+		state, err := s.state.write(ctx, checkpoint.State...)
+		if err != nil {
+			return nil, err
+		}
+		m.State = append(m.State, state)
+	}
+	m.Header, err = s.state.write(ctx, checkpoint.Header)
+	return m, err
+}
+
+// Forget implements Store.
+func (s *JetStream) Forget(ctx context.Context) error { return s.commit(ctx, nil) }
+
+func (s *JetStream) commit(ctx context.Context, m *manifest) error {
+	sealed, err := m.encode()
+	if err != nil {
+		return err
+	}
+	if err := s.register.Write(ctx, sealed); err != nil {
+		return fenced(err)
+	}
+	s.current, s.unreadable = m, nil
+	if err := s.journal.trim(ctx, m); err != nil {
+		return err
+	}
+	return s.sweep(ctx)
+}
+
+// sweep removes older manifests and the blobs that the current one does not name. It touches nothing that came after
+// this run's last write, so it does no harm if it is frozen halfway and wakes when another run has taken over.
+func (s *JetStream) sweep(ctx context.Context) error {
+	var stored map[string]uint64
+	err := s.state.broker.Retry(ctx, "list the checkpoints in stream "+s.state.name, func(ctx context.Context) error {
+		info, err := s.stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+		if err == nil {
+			stored = info.State.Subjects
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	inUse := s.current.subjects()
+	for subject := range stored {
+		if inUse[subject] {
+			continue
+		}
+		if err := s.state.purge(ctx, s.stream, subject, s.register.Last.Sequence); err != nil {
+			return err
+		}
+	}
+	s.swept = true
+	return nil
+}
+
+func fenced(err error) error {
+	if errors.Is(err, broker.ErrOvertaken) {
+		return ErrFenced
+	}
+	return err
+}
+
+// Header returns the header of a pipeline's last checkpoint, or nil if there is none. It writes and creates nothing.
+func Header(ctx context.Context, b *broker.Broker, pipeline string) ([]byte, error) {
+	state := newShelf(b, pipeline, "state")
+	if _, err := b.Own.Stream(ctx, state.name); errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	register := manifestRegister(state)
+	var damage error
+	for {
+		before := register.Last
+		sealed, err := register.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A header is swept when a run saves again. It is damage only if the manifest still names it.
+		if damage != nil && register.Last == before {
+			return nil, damage
+		}
+		m, err := decodeManifest(sealed)
+		if m == nil {
+			return nil, err
+		}
+		header, err := state.readOne(ctx, m.Header)
+		if !errors.Is(err, ErrDamaged) {
+			return header, err
+		}
+		damage = err
+	}
+}

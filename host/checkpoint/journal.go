@@ -1,0 +1,154 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+// journal is a stream of its own, so that an entry never waits for a checkpoint and old entries go in one cut.
+// Each run begins with an empty message, which fences the run before. Nothing is ever removed from the middle.
+type journal struct {
+	shelf
+	stream   jetstream.Stream
+	register *broker.Register
+
+	// mu guards what Save reads while Append is under way.
+	mu        sync.Mutex
+	tail      broker.Revision
+	places    []place
+	numbering numbering
+}
+
+// place tells which message came before an entry and its chunks.
+type place struct {
+	number uint64
+	after  broker.Revision
+}
+
+func (j *journal) subject() string { return j.prefix + "entry" }
+
+func (j *journal) seize(ctx context.Context) error {
+	j.register = j.side.Register(j.name, j.subject())
+	err := j.register.Seize(ctx, nil)
+	j.tail = j.register.Last
+	return err
+}
+
+func (j *journal) append(ctx context.Context, number uint64, body []byte) error {
+	j.mu.Lock()
+	err := j.numbering.check(number)
+	j.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	e := entry{number: number, body: body, indirect: len(body) > int(j.side.Conn.MaxPayload())-headerRoom}
+	if e.indirect {
+		stored, err := j.write(ctx, body)
+		if err != nil {
+			return err
+		}
+		if e.body, err = json.Marshal(stored); err != nil {
+			return err
+		}
+	}
+	if err := j.register.Write(ctx, e.encode()); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.places, j.tail = append(j.places, place{number, j.tail}), j.register.Last
+	j.numbering.appended(number)
+	return nil
+}
+
+// load returns the entries that follow a checkpoint.
+func (j *journal) load(ctx context.Context, m *manifest) (entries [][]byte, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var sequences []uint64
+	for sequence := m.Anchor.Sequence; sequence <= j.tail.Sequence; sequence++ {
+		sequences = append(sequences, sequence)
+	}
+	messages, err := j.fetch(ctx, sequences)
+	if err != nil {
+		return nil, err
+	}
+	if len(messages) == 0 || revisionOf(messages[0]) != m.Anchor {
+		return nil, damaged("stream %s is not the journal that it was saved with", j.name)
+	}
+	var places []place
+	previous := m.Anchor
+	for _, msg := range messages[1:] {
+		if msg.Subject != j.subject() || len(msg.Data) == 0 {
+			continue
+		}
+		e, err := decodeEntry(msg.Data)
+		if err != nil {
+			return nil, err
+		}
+		if e.number < m.JournalFrom {
+			continue
+		}
+		// A number comes twice if an Append was given up, landed all the same, and was then repeated.
+		index := e.number - m.JournalFrom
+		if index > uint64(len(entries)) {
+			return nil, damaged("journal entry %d is missing", m.JournalFrom+uint64(len(entries)))
+		}
+		body, err := j.bodyOf(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		entries, places = append(entries[:index], body), append(places[:index], place{e.number, previous})
+		previous = revisionOf(msg)
+	}
+	j.places, j.numbering = places, numbering{true, m.JournalFrom, m.JournalFrom + uint64(len(entries))}
+	return entries, nil
+}
+
+func revisionOf(msg *jetstream.RawStreamMsg) broker.Revision {
+	return broker.Revision{Sequence: msg.Sequence, ID: msg.Header.Get(broker.WriteHeader)}
+}
+
+func (j *journal) bodyOf(ctx context.Context, e entry) ([]byte, error) {
+	if !e.indirect {
+		return e.body, nil
+	}
+	var stored blob
+	if json.Unmarshal(e.body, &stored) != nil {
+		return nil, damaged("journal entry %d cannot be read", e.number)
+	}
+	return j.readOne(ctx, stored)
+}
+
+// anchor is the last message that is known to come before the entry of this number.
+func (j *journal) anchor(number uint64) broker.Revision {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, p := range j.places {
+		if p.number >= number {
+			return p.after
+		}
+	}
+	return j.tail
+}
+
+// trim removes what comes before the anchor of a committed manifest, or before the tail when there is no checkpoint.
+func (j *journal) trim(ctx context.Context, m *manifest) error {
+	j.mu.Lock()
+	keep := j.tail
+	if m == nil {
+		j.places, j.numbering = nil, numbering{}
+	} else {
+		keep = m.Anchor
+		j.places = slices.DeleteFunc(j.places, func(p place) bool { return p.number < m.JournalFrom })
+		j.numbering.saved(m.JournalFrom)
+	}
+	j.mu.Unlock()
+	return j.purge(ctx, j.stream, "", keep.Sequence)
+}

@@ -1,0 +1,201 @@
+package stream
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+const (
+	// pullBytes and pullMessages bound all that is read ahead, since one pull is open at a time.
+	pullBytes    = 4 << 20
+	pullMessages = 32 << 10
+	pullLifetime = 2 * time.Second
+	// consumerLifetime is how long the server keeps a consumer that nobody pulls from.
+	consumerLifetime = 30 * time.Second
+	// firstSilence is how long an open pull may bring nothing, not even a heartbeat, before its consumer is replaced.
+	firstSilence = 2 * time.Second
+	// tick is how often a wait looks at the connection.
+	tick = 150 * time.Millisecond
+)
+
+// consumer reads a stream in order, without acknowledgements. Unlike the client's ordered consumer it has no goroutine,
+// asks for more only when told to, and never replaces itself, since what the stream lost meanwhile must be looked at.
+type consumer struct {
+	side      *broker.Side
+	stream    string
+	heartbeat time.Duration
+	silence   time.Duration
+
+	name       string
+	sub        *nats.Subscription
+	prefix     string
+	inbox      chan *nats.Msg
+	reconnects uint64
+	timer      *time.Timer
+	// delivered counts the messages that have been taken, and pending those that the server had after the last.
+	delivered, pending uint64
+
+	// The open pull answers on reply, and has so many bytes and messages left.
+	reply           string
+	pulls           int
+	pulled          time.Time
+	size            int
+	bytes, messages int
+}
+
+// event is a message, or word from the server.
+type event struct {
+	kind eventKind
+	msg  *nats.Msg
+	// sequence is that of a message. For a heartbeat it is the first that the consumer has not yet passed.
+	sequence uint64
+	// stored is in nanoseconds.
+	stored int64
+	// vanished is how many more messages than this one have left the server's count of those pending.
+	vanished uint64
+}
+
+type eventKind uint8
+
+const (
+	nothing eventKind = iota
+	message
+	heartbeat
+	// broken says that this consumer cannot go on, and that a new one can.
+	broken
+)
+
+func newConsumer(side *broker.Side, stream string, heartbeat time.Duration) *consumer {
+	return &consumer{side: side, stream: stream, heartbeat: heartbeat, silence: firstSilence, size: pullBytes, timer: time.NewTimer(tick)}
+}
+
+// start makes one attempt to create a consumer on the server, in place of the one before.
+func (c *consumer) start(ctx context.Context, config jetstream.ConsumerConfig) (err error) {
+	c.stop()
+	config.Name = "wasmflow-" + rand.Text()[:16]
+	config.AckPolicy, config.MemoryStorage, config.Replicas = jetstream.AckNonePolicy, true, 1
+	config.InactiveThreshold = consumerLifetime
+	c.reconnects = c.side.Conn.Stats().Reconnects
+	created, err := c.side.JS.CreateConsumer(ctx, c.stream, config)
+	if broker.HasCode(err, jetstream.JSErrCodeMaximumConsumersLimit) {
+		// That of a run that was killed expires soon.
+		return fmt.Errorf("%w: the stream has all the consumers that it allows", broker.ErrAgain)
+	}
+	if err != nil {
+		return err
+	}
+	c.name, c.prefix, c.pulled = config.Name, c.side.Conn.NewInbox()+".", time.Now()
+	c.delivered, c.pending, c.bytes = 0, created.CachedInfo().NumPending, 0
+	c.inbox = make(chan *nats.Msg, pullMessages+2*pullLifetime/c.heartbeat)
+	c.sub, err = c.side.Conn.ChanSubscribe(c.prefix+"*", c.inbox)
+	return err
+}
+
+// stop does not wait long, since the server removes an idle consumer by itself.
+func (c *consumer) stop() {
+	if c.name == "" {
+		return
+	}
+	_ = c.sub.Unsubscribe()
+	ctx, cancel := context.WithTimeout(context.Background(), tick)
+	defer cancel()
+	_ = c.side.JS.DeleteConsumer(ctx, c.stream, c.name)
+	c.name, c.inbox, c.bytes = "", nil, 0
+}
+
+// usable tells whether the consumer may still be there, with nothing lost on the way.
+func (c *consumer) usable() bool {
+	conn := c.side.Conn
+	return c.name != "" && conn.IsConnected() && conn.Stats().Reconnects == c.reconnects && time.Since(c.pulled) < consumerLifetime
+}
+
+func (c *consumer) pulling() bool { return c.bytes > 0 && c.messages > 0 }
+
+// pull asks for more. If the request cannot be sent, the wait that follows finds the connection lost.
+func (c *consumer) pull() {
+	c.pulls++
+	c.reply, c.pulled, c.bytes, c.messages = c.prefix+strconv.Itoa(c.pulls), time.Now(), c.size, pullMessages
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d,"idle_heartbeat":%d}`, c.messages, c.bytes, pullLifetime, c.heartbeat)
+	_ = c.side.Conn.PublishRequest(c.side.API("CONSUMER.MSG.NEXT."+c.stream+"."+c.name), c.reply, request)
+}
+
+// poll takes what has arrived, if anything has.
+func (c *consumer) poll() (e event, ok bool) {
+	select {
+	case msg := <-c.inbox:
+		return c.interpret(msg), true
+	default:
+		return event{}, false
+	}
+}
+
+// wait takes what arrives next.
+func (c *consumer) wait(ctx context.Context) (event, error) {
+	for silent := time.Duration(0); silent < c.silence; silent += tick {
+		c.timer.Reset(tick)
+		select {
+		case msg := <-c.inbox:
+			return c.interpret(msg), nil
+		case <-ctx.Done():
+			return event{}, context.Cause(ctx)
+		case <-c.timer.C:
+		}
+		if err := c.side.Denied(); err != nil {
+			return event{}, fmt.Errorf("cannot read stream %s: %w", c.stream, err)
+		}
+		if !c.usable() {
+			return event{kind: broken}, nil
+		}
+	}
+	// One message may take longer than this on a slow link.
+	c.silence = min(c.silence+firstSilence/2, consumerLifetime)
+	return event{kind: broken}, nil
+}
+
+func (c *consumer) interpret(msg *nats.Msg) event {
+	if msg.Reply == "" {
+		return c.interpretStatus(msg)
+	}
+	d, ok := parseDelivery(msg.Reply)
+	if !ok || d.count != c.delivered+1 {
+		return event{kind: broken}
+	}
+	e := event{kind: message, msg: msg, sequence: d.sequence, stored: int64(d.stored)}
+	if d.pending+1 < c.pending {
+		e.vanished = c.pending - d.pending - 1
+	}
+	c.delivered, c.pending = d.count, d.pending
+	c.bytes -= msg.Size()
+	c.messages--
+	return e
+}
+
+func (c *consumer) interpretStatus(msg *nats.Msg) event {
+	number := func(header string) uint64 {
+		n, _ := strconv.ParseUint(msg.Header.Get(header), 10, 63)
+		return n
+	}
+	switch status := msg.Header.Get("Status"); {
+	case msg.Subject != c.reply:
+	case status == "100" && number("Nats-Last-Consumer") == c.delivered:
+		e := event{kind: heartbeat, sequence: number("Nats-Last-Stream") + 1, vanished: c.pending}
+		c.pending, c.silence = 0, firstSilence
+		return e
+	case status == "409" && number("Nats-Pending-Bytes") == uint64(c.size):
+		// The next message is larger than a whole pull.
+		c.size, c.bytes = 2*c.size, 0
+	case status == "408" || status == "409" && number("Nats-Pending-Bytes") > 0:
+		c.bytes = 0
+	default:
+		return event{kind: broken}
+	}
+	return event{}
+}

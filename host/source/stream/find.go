@@ -1,0 +1,94 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+func find(ctx context.Context, b *broker.Broker, options Options) (stream jetstream.Stream, err error) {
+	for _, subject := range options.Subjects {
+		if !server.IsValidSubject(subject) {
+			return nil, fmt.Errorf("%q is not a NATS subject: write tokens with dots between them, as in clicks.>", subject)
+		}
+	}
+	switch {
+	case options.Stream != "":
+		stream, err = b.Data.Stream(ctx, options.Stream)
+	case len(options.Subjects) > 0:
+		stream, err = b.Data.FindStream(ctx, options.Subjects[0])
+	default:
+		return nil, errors.New("give a `subject` or a `stream`")
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if !b.Embedded || len(options.Subjects) == 0 {
+			return nil, fmt.Errorf("%w; create one with `nats stream add`, or correct `subject` or `stream`", err)
+		}
+		name := cmp.Or(options.Stream, broker.Token(options.Source))
+		return b.Data.CreateStream(ctx, jetstream.StreamConfig{Name: name, Subjects: options.Subjects})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return stream, cover(ctx, b, stream, options.Subjects)
+}
+
+// cover makes sure that a stream can hold something of each subject, so that none is silently never read.
+// A stream on the embedded server is widened, as when an edit adds a subject to its source.
+func cover(ctx context.Context, b *broker.Broker, stream jetstream.Stream, subjects []string) error {
+	config := stream.CachedInfo().Config
+	if !storesOwnSubjects(config) {
+		return nil
+	}
+	if b.Embedded {
+		wider := config
+		wider.Subjects = withoutCovered(slices.Concat(config.Subjects, subjects))
+		if slices.Equal(wider.Subjects, config.Subjects) {
+			return nil
+		}
+		// This fails if another stream has the subject, and then the check below decides.
+		if _, err := b.Data.JS.UpdateStream(ctx, wider); err == nil {
+			_, err = stream.Info(ctx)
+			return err
+		}
+	}
+	for _, subject := range subjects {
+		if !slices.ContainsFunc(config.Subjects, func(taken string) bool { return server.SubjectsCollide(taken, subject) }) {
+			return fmt.Errorf("stream %s does not take %s: a source reads one stream, so correct the subject or give it a source of its own", config.Name, subject)
+		}
+	}
+	return nil
+}
+
+func storesOwnSubjects(config jetstream.StreamConfig) bool {
+	return config.Mirror == nil && len(config.Sources) == 0 && config.SubjectTransform == nil
+}
+
+func checkConfig(config jetstream.StreamConfig) error {
+	kind := map[jetstream.RetentionPolicy]string{jetstream.WorkQueuePolicy: "work-queue", jetstream.InterestPolicy: "interest"}[config.Retention]
+	if kind == "" {
+		return nil
+	}
+	return fmt.Errorf("stream %s has %s retention, which removes what a restart must read again: copy it into a stream with limits retention (`nats stream add COPY --source %[1]s`) and name that with `stream`", config.Name, kind)
+}
+
+// withoutCovered drops each subject that another includes, since the server refuses filters that overlap.
+func withoutCovered(subjects []string) (kept []string) {
+	for _, subject := range subjects {
+		if !covers(kept, subject) {
+			kept = append(slices.DeleteFunc(kept, func(other string) bool { return covers([]string{subject}, other) }), subject)
+		}
+	}
+	return kept
+}
+
+func covers(filters []string, subject string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) })
+}

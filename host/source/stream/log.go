@@ -1,0 +1,221 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+)
+
+const (
+	heartbeatInterval = 100 * time.Millisecond
+	// recent is how long word that nothing is waiting stays good.
+	recent = 3 * heartbeatInterval
+	// linger is how long a chunk waits for messages that are known to be on their way.
+	linger = time.Millisecond
+	// sharedOrigins bounds the subjects whose Origin is kept.
+	sharedOrigins = 64 << 10
+)
+
+// Log is a source.Log. A cursor's Position is the next sequence, and any sequence with the same Identity will do.
+// While the server is away, Read waits and returns nothing.
+type Log struct {
+	broker   *broker.Broker
+	options  Options
+	stream   jetstream.Stream
+	consumer *consumer
+
+	identity string
+	// first is where this log began, next is where it stands, and end is the stream's last sequence at Open.
+	first, next, end uint64
+	view
+
+	// held is an event that was taken when the chunk had no room for it or for its consequences.
+	held event
+	// current is when the log last knew that it had taken all that had arrived.
+	current time.Time
+	pending atomic.Uint64
+
+	origins    map[string]*record.Origin
+	lastOrigin *record.Origin
+}
+
+// Cursor is where the next Read starts.
+func (l *Log) Cursor() source.Cursor {
+	return source.Cursor{Position: int64(l.next), Identity: l.identity}
+}
+
+// LastSequence is the end of the stream at Open.
+func (l *Log) LastSequence() int64 { return int64(l.end) }
+
+// Stream is the name of the stream.
+func (l *Log) Stream() string { return l.consumer.stream }
+
+// Pending is how many messages came after the last that was read, when that was sent. Any goroutine may call it.
+func (l *Log) Pending() uint64 { return l.pending.Load() }
+
+// Close implements source.Log.
+func (l *Log) Close() error {
+	l.consumer.stop()
+	l.consumer.side.Close()
+	return nil
+}
+
+// Read implements source.Log. An empty chunk may move the cursor past messages of other subjects.
+func (l *Log) Read(ctx context.Context, chunk *source.Chunk, size int) error {
+	chunk.Start = l.Cursor()
+	err := l.read(ctx, chunk, size)
+	chunk.End = l.Cursor()
+	l.pending.Store(l.consumer.pending)
+	switch {
+	case err != nil:
+		return l.named(err)
+	case l.finished() && chunk.End == chunk.Start:
+		return io.EOF
+	}
+	return nil
+}
+
+func (l *Log) named(err error) error { return fmt.Errorf("source %s: %w", l.options.Source, err) }
+
+func (l *Log) finished() bool { return l.options.Once && l.next > l.end }
+
+// read deals with all that may wait or fail while the chunk is still empty.
+func (l *Log) read(ctx context.Context, chunk *source.Chunk, size int) error {
+	for !l.finished() {
+		e, err := l.nextEvent(ctx)
+		if err != nil {
+			return err
+		}
+		if e.kind == broken {
+			l.consumer.stop()
+		}
+		if e.kind != message && e.kind != heartbeat {
+			continue
+		}
+		if err := l.passTo(ctx, e); err != nil {
+			l.held = e
+			return err
+		}
+		if e.kind == message && e.sequence == l.next && !l.finished() {
+			l.fill(chunk, e, size)
+			return nil
+		}
+		if e.kind == heartbeat && !l.options.Once && time.Since(l.current) < recent && l.caughtUp() {
+			chunk.CaughtUp, chunk.Clock = true, l.serverTime().UnixMilli()
+			return nil
+		}
+	}
+	return nil
+}
+
+func (l *Log) nextEvent(ctx context.Context) (e event, err error) {
+	if e, l.held = l.held, (event{}); e.kind != nothing {
+		return e, nil
+	}
+	if e, ok := l.consumer.poll(); ok {
+		return e, nil
+	}
+	if !l.consumer.pulling() {
+		return event{}, l.refill(ctx)
+	}
+	if e, err = l.consumer.wait(ctx); err == nil && e.kind != broken {
+		l.current = time.Now()
+	}
+	return e, err
+}
+
+// fill adds a message to the chunk, and those after it that need no look at the stream.
+func (l *Log) fill(chunk *source.Chunk, e event, size int) {
+	for lingered := false; ; {
+		chunk.Messages = append(chunk.Messages, source.Message{
+			Data: e.msg.Data, Origin: l.origin(e.msg), Position: int64(e.sequence), Clock: e.stored / int64(time.Millisecond),
+		})
+		l.next = e.sequence + 1
+		if size -= e.msg.Size(); size <= 0 || l.finished() {
+			break
+		}
+		var ok bool
+		if e, ok = l.consumer.poll(); !ok && !lingered && l.consumer.pending > 0 && l.consumer.pulling() {
+			// Sleeping costs one wake-up, where waiting on the inbox would cost one for each message.
+			time.Sleep(linger)
+			lingered = true
+			e, ok = l.consumer.poll()
+		}
+		if !ok {
+			l.current = time.Now()
+		}
+		if e.kind != message || e.sequence != l.next && !l.harmlessGap(e) || l.options.Once && e.sequence > l.end {
+			l.held = e
+			break
+		}
+	}
+	chunk.CaughtUp = l.caughtUp()
+}
+
+// caughtUp needs an open pull, since without one the server keeps new messages to itself.
+func (l *Log) caughtUp() bool {
+	c := l.consumer
+	return l.held.kind == nothing && c.pending == 0 && len(c.inbox) == 0 && c.pulling() && c.usable()
+}
+
+// greet lets the first Read of a log with nothing waiting return at once.
+func (l *Log) greet() {
+	l.held, l.current = event{kind: heartbeat, sequence: l.next}, time.Now()
+}
+
+// refill looks at the stream and opens the next pull, on a new consumer if the last is gone.
+func (l *Log) refill(ctx context.Context) error {
+	c := l.consumer
+	return l.broker.Retry(ctx, "read stream "+c.stream, func(ctx context.Context) error {
+		if err := l.inspect(ctx); err != nil {
+			return err
+		}
+		usable := c.usable()
+		// If the last pull ended just now with nothing waiting, what the stream has dropped was of other subjects.
+		if !usable || c.pending > 0 || time.Since(l.current) > recent {
+			if err := l.checkHead(); err != nil {
+				return err
+			}
+		}
+		if !usable {
+			config := l.filter()
+			config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, l.next
+			if err := c.start(ctx, config); err != nil {
+				return err
+			}
+			if c.pending == 0 {
+				l.greet()
+			}
+		}
+		c.pull()
+		return nil
+	})
+}
+
+func (l *Log) origin(msg *nats.Msg) *record.Origin {
+	if msg.Header == nil && l.lastOrigin != nil && l.lastOrigin.Subject == msg.Subject {
+		return l.lastOrigin
+	}
+	origin := l.origins[msg.Subject]
+	if origin == nil || msg.Header != nil {
+		origin = &record.Origin{Source: l.options.Source, Stream: l.consumer.stream, Subject: msg.Subject, Headers: msg.Header}
+		if msg.Header != nil {
+			return origin
+		}
+		if len(l.origins) == sharedOrigins {
+			clear(l.origins)
+		}
+		l.origins[msg.Subject] = origin
+	}
+	l.lastOrigin = origin
+	return origin
+}
