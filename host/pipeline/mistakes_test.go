@@ -34,6 +34,8 @@ var mistakes = []struct{ text, want string }{
 	{"sources: \xff", "save the file as UTF-8"},
 	{oneSource + "---\n" + oneSource, "2:1: a second document"},
 	{"sources:\n\ta: {file: in}", "2:1: found character that cannot start any token; indent with spaces"},
+	{"```yaml\n" + oneSource + "```", "remove Markdown fences"},
+	{"name:\u00a0x\n" + oneSource, "replace the no-break spaces"},
 	{withSource("file: “in”"), "2:13: YAML does not take these for quotes"},
 	{withSource("file: ${N}"), `in quotes, as in "${VAR}"`},
 	{oneSource + "sinks: [{nats: {subject: stats.{uid}}}]", `in quotes, as in "${VAR}" or "stats.{uid}"`},

@@ -35,8 +35,10 @@ func (d *decoder) file(node *yaml.Node) (any, bool) {
 	return d.path(node)
 }
 
+func isGlob(path string) bool { return strings.ContainsAny(path, "*?[{") }
+
 func (d *decoder) glob(node *yaml.Node) (any, bool) {
-	if !strings.ContainsAny(node.Value, "*?[{") {
+	if !isGlob(node.Value) {
 		return d.file(node)
 	}
 	folder, pattern := d.split(node.Value)
@@ -61,11 +63,12 @@ func realPath(path string) string {
 type file struct {
 	path, real string
 	info       os.FileInfo
+	glob       bool
 }
 
 func fileAt(path string) file {
 	info, _ := os.Stat(path) // A file that is not there yet is known by its path alone.
-	return file{path, realPath(path), info}
+	return file{path, realPath(path), info, isGlob(path)}
 }
 
 func (f file) is(other file) bool {
@@ -74,6 +77,9 @@ func (f file) is(other file) bool {
 
 // takes reports whether f, which may be a glob, stands for the other file.
 func (f file) takes(other file) bool {
+	if !f.glob {
+		return f.is(other)
+	}
 	asWritten, _ := doublestar.PathMatch(f.path, other.path) // A malformed glob matches nothing.
 	resolved, _ := doublestar.PathMatch(f.real, other.real)
 	return asWritten || resolved || f.is(other)

@@ -43,9 +43,9 @@ func explain(syntax *yaml.LoadError, text []byte, file string) error {
 	if at.Line == 0 {
 		return at.Errorf("%s; save the file as UTF-8 text", syntax.Message)
 	}
-	var line string
+	var line, upToHere string
 	if lines := strings.Split(string(text), "\n"); at.Line <= len(lines) && utf8.Valid(text) {
-		line = lines[at.Line-1]
+		line, upToHere = lines[at.Line-1], strings.Join(lines[:at.Line], "")
 	}
 	before := fmt.Sprintf("%.*s", max(at.Column-1, 0), line)
 	rest := strings.TrimPrefix(line, before)
@@ -53,6 +53,10 @@ func explain(syntax *yaml.LoadError, text []byte, file string) error {
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && syntax.Stage == yaml.ScannerStage:
 		advice = "indent with spaces, not tabs"
+	case bytes.HasPrefix(text, []byte("```")) || bytes.HasPrefix(text, []byte("//")):
+		at.Line, at.Column, advice = 1, 1, "remove Markdown fences, and start comments with #"
+	case strings.Contains(upToHere, "\u00a0"):
+		advice = "replace the no-break spaces, here or above, with ordinary ones"
 	case strings.ContainsAny(line, curlyQuotes):
 		advice = straightQuotes
 	case strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "["):
