@@ -25,8 +25,8 @@ const (
 	maxHeaderBytes = 384
 	// maxIDBytes bounds an ID with its stamp.
 	maxIDBytes = 80
-	// retryMark sets off a suffix that makes an ID new, for when the stream holds it against a message it does not have.
-	retryMark = "~"
+	// renameMark sets off the suffix of an entry that was renamed.
+	renameMark = "~"
 )
 
 // identity gives each message its ID: ORIGIN.ORDINAL.PLACE.HISTORY, in hexadecimal.
@@ -90,9 +90,14 @@ func (ids *identity) parse(m Message) (p sink.Print, ordinal uint64, ours bool) 
 	return sink.PrintOf(numbers[2], numbers[1], m.Data), numbers[0], true
 }
 
+// rename adds to the entry's ID how far the stream had been seen, and how often its ID was given up.
+func (e *entry) rename(seen uint64) {
+	e.ID = fmt.Sprintf("%s%s%x.%x", baseID(e.ID), renameMark, seen, e.renames)
+}
+
 // baseID is the ID that a message had at first.
 func baseID(id string) string {
-	base, _, _ := strings.Cut(id, retryMark)
+	base, _, _ := strings.Cut(id, renameMark)
 	return base
 }
 

@@ -4,12 +4,13 @@ package stream
 // the sink has accounted for, and each other message expects to come straight after the one before it, so a message
 // that is lost, overtaken or refused takes the rest of its chain with it. There are three shapes:
 //
-//   - One chain of all that is pending. It is the quickest, but any message of another publisher breaks it.
-//   - A wave: one chain for each subject, with each key in one chain only. A break costs little, and where chains
-//     cannot be used, each is just its head.
-//   - A guarded chain, for when an earlier attempt may yet arrive. The first message of each subject also expects that
-//     subject's last sequence, which shuts out late heads. Keeping to the order of writing shuts out late followers:
-//     when the message that one of them follows is the last in the stream, it cannot have been stored itself.
+//   - A plain chain, whose head expects the last sequence of the stream. Any other publisher breaks it.
+//   - A wave: one chain for each subject, whose head expects the last sequence of that subject, with each key in one
+//     chain only. Others seldom break it, and where chains cannot be used, each is just its head.
+//   - A guarded chain, in which the first message of each subject expects the last sequence of that subject.
+//
+// While an earlier attempt may yet arrive, only guarded chains are sent. The guards shut out its heads, and keeping to
+// the order of writing shuts out the rest: while the message that one follows is the stream's last, it is not stored.
 
 const (
 	roundMessages = 4096
@@ -60,14 +61,16 @@ func (s *streamSink) plan() (alone bool) {
 	alone = s.crowded == 0 && s.seen == s.end
 	switch {
 	case alone && len(ready) == 1:
-		s.round = append(s.round[:0], slot{})
+		s.chain(1)
 	case s.uncertain() && s.state.MaxChain > 1:
 		s.guardedChain(ready[:reach])
 	case alone && s.state.MaxChain > 1:
-		s.chain(reach, false)
+		s.chain(reach)
 	default:
-		if s.wave(ready, reach); len(s.round) < reach {
-			s.chain(reach, true)
+		s.guardedChain(ready[:reach])
+		chained := len(s.round)
+		if s.wave(ready, reach); len(s.round) < chained {
+			s.guardedChain(ready[:reach])
 		}
 		return false
 	}
@@ -86,24 +89,31 @@ func (s *streamSink) ready() []entry {
 	return s.pending
 }
 
-func (p *planner) chain(length int, guardHead bool) {
-	p.round = append(p.round[:0], slot{guarded: guardHead})
-	for i := 1; i < length; i++ {
-		p.round = append(p.round, slot{index: i, follows: true})
+func (p *planner) chain(length int) {
+	p.round = p.round[:0]
+	for i := range length {
+		p.round = append(p.round, slot{index: i, follows: i > 0})
 	}
 }
 
-// guardedChain ends where a subject comes back, since its last sequence is then not known.
+// guardedChain ends at the first message that could come too early, or twice. IDs are stable, so the message that it
+// follows may have been stored by a wave of another attempt, which vouches only for that one's key and subject.
 func (p *planner) guardedChain(ready []entry) {
 	p.round = p.round[:0]
 	clear(p.ofSubject)
+	clear(p.ofKey)
 	for i := range ready {
-		last, known := p.ofSubject[ready[i].subjectHash]
-		if known && last != i-1 {
+		e := &ready[i]
+		vouched := func(other int) bool {
+			return ready[other].key == ready[i-1].key || ready[other].subjectHash == ready[i-1].subjectHash
+		}
+		sameSubject, subjectMet := p.ofSubject[e.subjectHash]
+		sameKey, keyMet := p.ofKey[e.key]
+		if keyMet && !vouched(sameKey) || subjectMet && (!vouched(sameSubject) || !vouched(i)) {
 			return
 		}
-		p.ofSubject[ready[i].subjectHash] = i
-		p.round = append(p.round, slot{index: i, follows: i > 0, guarded: !known})
+		p.ofSubject[e.subjectHash], p.ofKey[e.key] = i, i
+		p.round = append(p.round, slot{index: i, follows: i > 0, guarded: !subjectMet})
 	}
 }
 

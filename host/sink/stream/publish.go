@@ -29,6 +29,9 @@ func (s *streamSink) step(ctx context.Context) error {
 	s.publications = s.publications[:0]
 	for _, slot := range s.round {
 		e := &s.pending[slot.index]
+		if s.diverged {
+			e.rename(s.seen)
+		}
 		p := Publication{Message: e.Message, Follows: slot.follows}
 		if slot.guarded {
 			p.AfterSubject = Expectation{true, s.lastOf[e.subjectHash]}
@@ -174,8 +177,7 @@ func (s *streamSink) adapt(stored int, disturbed bool, failure error) error {
 		s.meetOthers()
 	} else if s.crowded > 0 {
 		s.crowded--
+		s.stale = s.crowded == 0 // A plain chain needs all before it accounted for.
 	}
-	// What others wrote before the calm must be accounted for.
-	s.stale = s.crowded == 0 && s.seen < s.end
 	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -39,6 +37,9 @@ type recovery struct {
 	taken map[uint64]phase
 	// kept describes each subject of a stream that keeps only the last messages of one.
 	kept map[uint64]keptMessages
+	// diverged is set when a message has claimed one with another ID, which takes an impure plugin. What is left to
+	// publish is then not what earlier runs had left, so it is renamed, lest their late messages follow it.
+	diverged bool
 }
 
 func newRecovery(taken map[uint64]phase) recovery {
@@ -129,7 +130,16 @@ func (s *streamSink) keep(subject, ordinal uint64) {
 // To publish such a one again would leave an old result as its subject's last.
 func (s *streamSink) recognise(e *entry) bool {
 	k, limited := s.kept[e.subjectHash]
-	return s.stored.Claim(e.print, sink.Equal) || limited && k.count >= s.state.PerSubject && s.ids.ordinal < k.firstOrdinal
+	return s.match(e, sink.Equal) || limited && k.count >= s.state.PerSubject && s.ids.ordinal < k.firstOrdinal
+}
+
+func (s *streamSink) match(e *entry, likeness sink.Likeness) bool {
+	if !s.stored.Claim(e.print, likeness) {
+		return false
+	}
+	_, sameID := s.taken[idHash(e.ID)]
+	s.diverged = s.diverged || !sameID
+	return true
 }
 
 // held reports whether an entry must wait for more of the replay.
@@ -141,7 +151,7 @@ func (s *streamSink) claim() {
 	for _, likeness := range likenesses[s.phase] {
 		for i := range s.pending {
 			e := &s.pending[i]
-			e.done = e.done || s.stored.Claim(e.print, likeness)
+			e.done = e.done || s.match(e, likeness)
 		}
 	}
 	s.unanswered = 0
@@ -166,9 +176,8 @@ func (s *streamSink) believeDuplicate(e *entry) bool {
 		return true
 	}
 	if e.duplicateOf > 0 || e.duplicates >= duplicatesToRename {
-		_, suffix, _ := strings.Cut(e.ID, retryMark)
-		renames, _ := strconv.Atoi(suffix)
-		e.ID, e.duplicates, e.duplicateOf = baseID(e.ID)+retryMark+strconv.Itoa(renames+1), 0, 0
+		e.renames, e.duplicates, e.duplicateOf = e.renames+1, 0, 0
+		e.rename(s.seen)
 	}
 	return false
 }

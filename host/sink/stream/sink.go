@@ -56,9 +56,9 @@ type entry struct {
 	// unanswered is set once an attempt has ended with no clear answer.
 	unanswered bool
 	// duplicates counts the times that its ID was refused, and duplicateOf is the sequence last given for that.
-	duplicates  int
-	duplicateOf uint64
-	done        bool
+	duplicates, renames int
+	duplicateOf         uint64
+	done                bool
 }
 
 type streamSink struct {
