@@ -24,7 +24,7 @@ type mark struct {
 }
 
 func parseMark(data []byte) (mark, error) {
-	var m mark
+	m := mark{Size: -1}
 	if err := json.Unmarshal(data, &m); err != nil || m.Version != markVersion || m.Size < 0 {
 		return m, errors.New("the checkpoint does not describe a file sink of this version; run with --fresh")
 	}
