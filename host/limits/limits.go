@@ -33,4 +33,10 @@ const (
 	PluginDeclarations = 4096
 	// PluginNameBytes bounds each of those names, and the part of a plugin's error message that is kept.
 	PluginNameBytes = 1024
+	// ExpressionTerms bounds the names, values and operators of one expression.
+	ExpressionTerms = 100_000
+	// ExpressionBytes bounds the text that one expression builds or unpacks for one record.
+	ExpressionBytes = 256 << 20
+	// ExpressionSteps bounds the array elements that one expression makes for one record, and those that it visits.
+	ExpressionSteps = 4_000_000
 )
