@@ -202,29 +202,32 @@ func toFloat(m *machine, v, _ record.Value) record.Value {
 // extreme is min or max, by the sign with which the winner compares. It looks into arrays; an empty one gives null.
 func extreme(name string, sign int) *operation {
 	return &operation{name: name, values: func(m *machine, a, b record.Value) record.Value {
-		best, sawNull := record.NullValue(), false
-		var consider func(v record.Value)
-		consider = func(v record.Value) {
-			switch {
-			case v.Kind() == record.Array:
-				for element := range jsonscan.Elements(v.Text()) {
-					consider(element.Value())
-				}
-			case !m.number(name, v):
-				sawNull = true
-			case best.IsNull() || record.Compare(v, best) == sign:
-				best = v
-			}
-		}
-		if consider(a); !a.Identical(b) {
-			consider(b)
-		}
-		switch {
-		case sawNull:
-			return record.NullValue()
-		case best.Kind() == record.Float:
-			return m.finite(best.Float())
+		best := m.better(name, sign, record.Value{}, a)
+		if !a.Identical(b) {
+			best = m.better(name, sign, best, b)
 		}
 		return best
 	}}
+}
+
+// better takes an absent value for the best of nothing. Once the best is null it stays so.
+func (m *machine) better(name string, sign int, best, v record.Value) record.Value {
+	switch {
+	case v.Kind() == record.Array:
+		return m.bestOf(name, sign, best, v.Text())
+	case !m.number(name, v):
+		return record.NullValue()
+	case !best.IsAbsent() && (best.IsNull() || record.Compare(v, best) != sign):
+		return best
+	case v.Kind() == record.Float:
+		return m.finite(v.Float())
+	}
+	return v
+}
+
+func (m *machine) bestOf(name string, sign int, best record.Value, array string) record.Value {
+	for element := range jsonscan.Elements(array) {
+		best = m.better(name, sign, best, element.Value())
+	}
+	return best
 }

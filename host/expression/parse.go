@@ -2,15 +2,16 @@ package expression
 
 import (
 	"errors"
-	"slices"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
-	"github.com/expr-lang/expr/parser/lexer"
 
 	"wasmflow/host/limits"
 )
@@ -20,50 +21,53 @@ func parse(source string) (_ ast.Node, respelt map[int]string, _ error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, nil, errorAt(source, 0, "the expression is empty: write one such as price > 10")
 	}
-	text := []rune(source)
-	respelt = respell(text)
+	text, respelt := respell(source)
 	config := conf.CreateNew()
 	config.MaxNodes = limits.ExpressionTerms
-	tree, err := parser.ParseWithConfig(string(text), config)
+	tree, err := parser.ParseWithConfig(text, config)
 	if problem := (*file.Error)(nil); errors.As(err, &problem) {
-		rest := string([]rune(source)[min(problem.From, len(text)):])
-		return nil, nil, errorAt(source, problem.From, reword(problem.Message, rest))
+		mistake := errorAt(source, problem.From, "")
+		mistake.Message = reword(problem.Message, source[mistake.Offset:])
+		return nil, nil, mistake
 	}
 	return tree.Node, respelt, err
 }
 
-// respell makes identifiers of the steps that expr's grammar lacks, as in items.0 and $header.Trace-Id. It moves no
+// respell makes identifiers of the steps that expr's lexer lacks, as in items.0 and $header.Trace-Id. It moves no
 // character, so places in errors stay right.
-func respell(text []rune) map[int]string {
-	respelt := map[int]string{}
-	tokens := lexer.New()
-	tokens.Reset(file.NewSource(string(text)))
-	var previous lexer.Token
-	for {
-		token, err := tokens.Next()
-		if err != nil {
-			return respelt // Either the end, or something that the parser will report.
+func respell(source string) (_ string, respelt map[int]string) {
+	var text strings.Builder
+	respelt = map[int]string{}
+	done, characters := 0, 0
+	for _, match := range paths().FindAllStringSubmatchIndex(source, -1) {
+		start, end := match[2], match[3]
+		if start < 0 {
+			continue
 		}
-		isIndex := token.Is(lexer.Number) && token.Value[0] == '.' && endsOperand(previous)
-		isHeader := token.Is(lexer.Operator, ".") && previous.Is(lexer.Identifier, "$header")
-		if start := token.From + 1; (isIndex || isHeader) && previous.To == token.From {
-			end := start
-			for end < len(text) && (unicode.IsLetter(text[end]) || unicode.IsDigit(text[end]) || text[end] == '_' || isHeader && text[end] == '-') {
-				end++
+		characters += utf8.RuneCountInString(source[done:start])
+		text.WriteString(source[done:start])
+		for i, step := range strings.Split(source[start:end], ".") {
+			length := utf8.RuneCountInString(step)
+			if i > 0 {
+				text.WriteByte('.')
+				characters++
+				if step[0]-'0' <= 9 || strings.Contains(step, "-") {
+					respelt[characters], step = step, strings.Repeat("_", length)
+				}
 			}
-			if end > start && respelt[start] == "" {
-				respelt[start] = string(text[start:end])
-				copy(text[start:], slices.Repeat([]rune{'_'}, end-start))
-			}
+			text.WriteString(step)
+			characters += length
 		}
-		previous = token
+		done = end
 	}
+	return text.String() + source[done:], respelt
 }
 
-func endsOperand(token lexer.Token) bool {
-	return token.Is(lexer.Identifier) || token.Is(lexer.Number) && token.Value[0] == '.' ||
-		token.Is(lexer.Bracket, ")", "]") || token.Is(lexer.Operator, "#")
-}
+// paths matches a path in its first group. It also matches strings, comments and numbers, so as to pass over them.
+var paths = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\x60[^\x60]*\x60|//.*|/\*(?s:.*?)\*/|\d\w*|` +
+		`(\$header(?:\.[\w-]+)+|(?:[\pL_$][\pL\pN_$]*|[)\]#])(?:\.[\pL\pN_$]+)*)`)
+})
 
 // habits maps what people write from other languages to advice.
 var habits = map[string]string{
