@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
+
+	"wasmflow/runtime/rewrite"
 )
 
 const (
@@ -17,8 +19,6 @@ const (
 	callTime = 3 * time.Second
 	// longestSlice is the most that one slice counts for. Beyond that, the process was probably suspended.
 	longestSlice = time.Second
-	// maxFrames bounds the depth of calls.
-	maxFrames = 20_000
 )
 
 // tank holds the fuel of the current call.
@@ -63,18 +63,17 @@ func (in *Instance) burn(fuel int64) {
 	t.pour()
 }
 
-// depthGauge listens to the refuelling import, and so measures the stack once a slice at no cost to guests' calls.
-// wazero by itself lets a stack grow to about 80 MB, and then gives no trace.
-type depthGauge struct{}
-
-func (g depthGauge) NewFunctionListener(api.FunctionDefinition) experimental.FunctionListener {
-	return experimental.FunctionListenerFunc(g.measure)
-}
-
-func (depthGauge) measure(_ context.Context, _ api.Module, _ api.FunctionDefinition, _ []uint64, stack experimental.StackIterator) {
-	for frames := 0; stack.Next(); frames++ {
-		if frames > maxFrames {
+// provideRefuel defines the import that a guest calls when its slice is spent.
+func provideRefuel(engine wazero.Runtime) error {
+	refuel := api.GoFunc(func(ctx context.Context, _ []uint64) {
+		in := caller(ctx)
+		if in.running.tooDeep() {
 			panic(&Trap{Reason: StackOverflow})
 		}
-	}
+		in.burn(0)
+	})
+	_, err := engine.NewHostModuleBuilder(rewrite.Refuel).
+		NewFunctionBuilder().WithGoFunction(refuel, nil, nil).Export(rewrite.Refuel).
+		Instantiate(context.Background())
+	return err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 
 	"wasmflow/runtime/rewrite"
 )
@@ -28,10 +27,6 @@ type hostFunction struct {
 
 func findImport(module, name string) (hostFunction, bool) {
 	switch module + "." + name {
-	case rewrite.Refuel + "." + rewrite.Refuel:
-		return hostFunction{":", func(*Instance, []uint64) {}}, true // Every import refuels.
-	case "wasmflow.log":
-		return hostFunction{"ii:", logLine}, true
 	case "env.abort":
 		return hostFunction{"iiii:", abort}, true
 	case "env.seed":
@@ -46,6 +41,9 @@ func provideImports(engine wazero.Runtime, guest wazero.CompiledModule) error {
 	builders := map[string]wazero.HostModuleBuilder{}
 	for _, wanted := range guest.ImportedFunctions() {
 		module, name, _ := wanted.Import()
+		if module == rewrite.Refuel {
+			continue
+		}
 		f, found := findImport(module, name)
 		if !found {
 			return fmt.Errorf("it imports %q, which the sandbox does not have; link that in, or remove the code that calls it", module+"."+name)
@@ -59,21 +57,19 @@ func provideImports(engine wazero.Runtime, guest wazero.CompiledModule) error {
 		}
 		builders[module].NewFunctionBuilder().WithGoFunction(f, params, results).Export(name)
 	}
-	for module, builder := range builders {
-		ctx := context.Background()
-		if module == rewrite.Refuel {
-			ctx = experimental.WithFunctionListenerFactory(ctx, depthGauge{})
-		}
-		if _, err := builder.Instantiate(ctx); err != nil {
+	for _, builder := range builders {
+		if _, err := builder.Instantiate(context.Background()); err != nil {
 			return err
 		}
 	}
-	return nil
+	return provideRefuel(engine)
 }
+
+func caller(ctx context.Context) *Instance { return ctx.Value(instanceKey{}).(*Instance) }
 
 // Call implements api.GoFunction.
 func (f hostFunction) Call(ctx context.Context, stack []uint64) {
-	in := ctx.Value(instanceKey{}).(*Instance)
+	in := caller(ctx)
 	in.burn(hostCallFuel)
 	f.call(in, stack)
 }
@@ -98,11 +94,6 @@ func (in *Instance) view(pointer, count uint64, itemBytes uint32) []byte {
 	}
 	in.burn(int64(length))
 	return array
-}
-
-func logLine(in *Instance, stack []uint64) {
-	in.print(in.view(stack[0], stack[1], 1))
-	in.console.flush()
 }
 
 // abort is how AssemblyScript panics: with a message, a file, a line and a column.

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -22,6 +21,7 @@ type Instance struct {
 	world     world
 	console   console
 	functions map[string]*Function
+	running   *Function
 	// broken is why no call can be made until Reset.
 	broken error
 }
@@ -49,7 +49,9 @@ func (m *Module) errorf(format string, args ...any) error {
 
 // Reset makes the instance as Instantiate returned it. Its Functions stay valid.
 func (in *Instance) Reset() error {
-	in.broken = in.reset()
+	if in.memory.bytes != nil { // or else it is closed
+		in.broken = in.reset()
+	}
 	return in.broken
 }
 
@@ -87,7 +89,7 @@ func (in *Instance) replaceGuest() (err error) {
 	in.tank.gauge = in.guest.ExportedGlobal(rewrite.Fuel).(api.MutableGlobal)
 	in.world, in.broken = world{}, nil
 	for _, f := range in.functions {
-		f.code = nil
+		f.forget()
 	}
 	return nil
 }
@@ -128,74 +130,4 @@ func (in *Instance) Memory(pointer, length uint32) ([]byte, error) {
 		}
 	}
 	return in.memory.bytes[pointer:end:end], nil
-}
-
-// Function is an exported function of one instance.
-type Function struct {
-	instance   *Instance
-	name       string
-	params     int
-	resultMask uint64       // wazero leaves rubbish in the bits that a result does not fill
-	code       api.Function // made on first use, as each owns a stack
-	stack      []uint64
-}
-
-// Function finds an export whose parameters, and result if it has one, are integers.
-func (in *Instance) Function(name string) (*Function, error) {
-	if f := in.functions[name]; f != nil {
-		return f, nil
-	}
-	export := in.module.program.compiled.ExportedFunctions()[name]
-	if export == nil {
-		return nil, in.module.errorf("it exports no function %q; build it with a wasmflow SDK", name)
-	}
-	params, results := export.ParamTypes(), export.ResultTypes()
-	if _, _, imported := export.Import(); imported || len(results) > 1 || !integers(params) || !integers(results) {
-		return nil, in.module.errorf("its export %q must be its own function, which takes integers and returns at most one", name)
-	}
-	f := &Function{instance: in, name: name, params: len(params), stack: make([]uint64, len(params)+1)}
-	if len(results) == 1 {
-		f.resultMask = math.MaxUint64
-		if results[0] == api.ValueTypeI32 {
-			f.resultMask = math.MaxUint32
-		}
-	}
-	in.functions[name] = f
-	return f, nil
-}
-
-func integers(types []api.ValueType) bool {
-	for _, t := range types {
-		if t != api.ValueTypeI32 && t != api.ValueTypeI64 {
-			return false
-		}
-	}
-	return true
-}
-
-// Call runs the function with that much fuel, or with the module's limit if that is less. It returns the result, or
-// zero if there is none. After a *Trap the instance needs a Reset.
-func (f *Function) Call(fuel int64, args ...uint64) (uint64, error) {
-	in := f.instance
-	if in.broken != nil {
-		return 0, in.broken
-	}
-	if len(args) != f.params {
-		return 0, in.module.errorf("its export %q takes %d arguments, and should take %d", f.name, f.params, len(args))
-	}
-	if f.code == nil {
-		f.code = in.guest.ExportedFunction(f.name)
-	}
-	copy(f.stack, args)
-	in.tank.fill(min(fuel, in.module.limits.Fuel))
-	in.memory.refused = false
-	if err := f.code.CallWithStack(in.ctx, f.stack); err != nil {
-		f.code = nil // Its stack may have grown large.
-		in.broken = in.trap(err)
-		return 0, in.broken
-	}
-	if in.console.used {
-		in.console.endCall()
-	}
-	return f.stack[0] & f.resultMask, nil
 }
