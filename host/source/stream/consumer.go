@@ -69,6 +69,8 @@ const (
 	nothing eventKind = iota
 	message
 	heartbeat
+	// greeting stands for the first heartbeat of a new consumer that has nothing pending.
+	greeting
 	// broken says that this consumer cannot go on, and that a new one can.
 	broken
 )

@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	heartbeatInterval = 100 * time.Millisecond
 	// recent is how long word that nothing is waiting stays good.
-	recent = 3 * heartbeatInterval
+	recent = 3 * source.Heartbeat
 	// linger is how long a chunk waits for messages that are known to be on their way.
 	linger = time.Millisecond
 	// sharedOrigins bounds the subjects whose Origin is kept.
@@ -98,9 +97,6 @@ func (l *Log) read(ctx context.Context, chunk *source.Chunk, size int) error {
 		if e.kind == broken {
 			l.consumer.stop()
 		}
-		if e.kind != message && e.kind != heartbeat {
-			continue
-		}
 		if err := l.passTo(ctx, e); err != nil {
 			l.held = e
 			return err
@@ -109,7 +105,9 @@ func (l *Log) read(ctx context.Context, chunk *source.Chunk, size int) error {
 			l.fill(chunk, e, size)
 			return nil
 		}
-		if e.kind == heartbeat && !l.options.Once && time.Since(l.current) < recent && l.caughtUp() {
+		// A replica that is behind sends heartbeats too.
+		quiet := e.kind == greeting || e.kind == heartbeat && l.next > l.info.State.LastSeq
+		if quiet && !l.options.Once && time.Since(l.current) < recent && l.caughtUp() {
 			chunk.CaughtUp, chunk.Clock = true, l.serverTime().UnixMilli()
 			return nil
 		}
@@ -135,6 +133,7 @@ func (l *Log) nextEvent(ctx context.Context) (e event, err error) {
 
 // fill adds a message to the chunk, and those after it that need no look at the stream.
 func (l *Log) fill(chunk *source.Chunk, e event, size int) {
+	l.basis = l.atPull
 	for lingered := false; ; {
 		chunk.Messages = append(chunk.Messages, source.Message{
 			Data: e.msg.Data, Origin: l.origin(e.msg), Position: int64(e.sequence), Clock: e.stored / int64(time.Millisecond),
@@ -150,10 +149,10 @@ func (l *Log) fill(chunk *source.Chunk, e event, size int) {
 			lingered = true
 			e, ok = l.consumer.poll()
 		}
-		if !ok {
+		if !ok && l.consumer.pulling() {
 			l.current = time.Now()
 		}
-		if e.kind != message || e.sequence != l.next && !l.harmlessGap(e) || l.options.Once && e.sequence > l.end {
+		if e.kind != message || !l.follows(e) || l.options.Once && e.sequence > l.end {
 			l.held = e
 			break
 		}
@@ -169,7 +168,7 @@ func (l *Log) caughtUp() bool {
 
 // greet lets the first Read of a log with nothing waiting return at once.
 func (l *Log) greet() {
-	l.held, l.current = event{kind: heartbeat, sequence: l.next}, time.Now()
+	l.held, l.current = event{kind: greeting}, time.Now()
 }
 
 // refill looks at the stream and opens the next pull, on a new consumer if the last is gone.
@@ -196,9 +195,14 @@ func (l *Log) refill(ctx context.Context) error {
 				l.greet()
 			}
 		}
-		c.pull()
+		l.pull()
 		return nil
 	})
+}
+
+func (l *Log) pull() {
+	l.atPull = standing{l.next, l.info.State.NumDeleted}
+	l.consumer.pull()
 }
 
 func (l *Log) origin(msg *nats.Msg) *record.Origin {

@@ -37,13 +37,28 @@ type view struct {
 	whole bool
 	// holesUntil is the last sequence that may have been removed before the pipeline first started.
 	holesUntil uint64
+	// atPull is how things stood when the open pull began, and basis when that of the last message did.
+	atPull, basis standing
 	// doubted is since when the stream has looked missing or short, and warned is when a loss was last logged.
 	doubted, warned time.Time
 	skipped         atomic.Uint64
 }
 
-func identify(info *jetstream.StreamInfo) string {
-	return info.Config.Name + " created:" + info.Created.UTC().Format(time.RFC3339Nano)
+type standing struct {
+	next    uint64
+	deleted int
+}
+
+func (l *Log) identify(info *jetstream.StreamInfo) string {
+	return fmt.Sprint(info.Config.Name, " created:", info.Created.UTC().Format(time.RFC3339Nano), holesMark, l.holesUntil)
+}
+
+// redated tells that a stream is older than it says. A lone 2.10 server moves the creation time of one that is edited
+// between two restarts.
+func (l *Log) redated(info *jetstream.StreamInfo) bool {
+	alone := info.Cluster == nil || info.Cluster.Name == ""
+	return alone && strings.HasPrefix(l.identity, info.Config.Name+" ") &&
+		info.Config.Mirror == nil && info.State.Msgs > 0 && info.State.FirstTime.Before(info.Created)
 }
 
 func (l *Log) observe(info *jetstream.StreamInfo) {
@@ -66,13 +81,13 @@ func (l *Log) inspect(ctx context.Context) error {
 		err = fmt.Errorf("%w: it has been deleted; restore it, or create it and %s", ErrReplaced, fresh)
 	case err != nil:
 		return err
-	case !strings.HasPrefix(l.identity, identify(info)+holesMark):
+	case l.identity != l.identify(info) && !l.redated(info):
 		return fmt.Errorf("%w: this one was created at %s, and the checkpoint is of another; %s", ErrReplaced, info.Created.UTC().Format(time.RFC3339), fresh)
 	case info.State.LastSeq+1 < l.next:
 		err = fmt.Errorf("%w: it ends at sequence %d but was read up to %d, so the server has lost data or was restored from a backup; %s",
 			ErrReplaced, info.State.LastSeq, l.next-1, fresh)
 	default:
-		l.doubted = time.Time{}
+		l.identity, l.doubted = l.identify(info), time.Time{}
 		l.observe(info)
 		return checkConfig(info.Config)
 	}
@@ -88,35 +103,43 @@ func (l *Log) inspect(ctx context.Context) error {
 // exact tells whether any gap from here on is a loss.
 func (l *Log) exact() bool { return l.whole && l.next > l.holesUntil }
 
-func (l *Log) harmlessGap(e event) bool { return e.sequence > l.next && !l.exact() && e.vanished == 0 }
+// follows tells whether a message can be taken without a look at the stream.
+func (l *Log) follows(e event) bool {
+	if l.exact() {
+		return e.sequence == l.next
+	}
+	return e.sequence >= l.next && e.vanished == 0
+}
 
 // passTo moves the cursor up to an event, over sequences that were not delivered.
 func (l *Log) passTo(ctx context.Context, e event) error {
 	if l.options.Once {
 		e.sequence = min(e.sequence, l.end+1)
 	}
+	var err error
 	switch {
-	case e.sequence <= l.next:
-		return nil
-	case l.harmlessGap(e):
-	case l.exact():
-		if err := l.lose(e.sequence); err != nil {
-			return err
-		}
-	default:
-		// The server's count of pending messages is not always exact, so the stream must bear it out.
-		deleted := uint64(l.info.State.NumDeleted)
-		if err := l.broker.Retry(ctx, "read stream "+l.consumer.stream, l.inspect); err != nil {
-			return err
-		}
-		if state := l.info.State; state.FirstSeq > l.next || uint64(state.NumDeleted) >= deleted+e.vanished {
-			if err := l.lose(e.sequence); err != nil {
-				return err
-			}
-		}
+	case l.exact() && e.sequence > l.next:
+		err = l.loseUntil(e.sequence)
+	case !l.exact() && e.vanished > 0:
+		err = l.checkVanished(ctx, e)
 	}
-	l.next = e.sequence
-	return nil
+	if err == nil {
+		l.next = max(l.next, e.sequence)
+	}
+	return err
+}
+
+// checkVanished asks the stream to bear out a fall in the server's count of pending messages. That count is not always
+// exact, and may fall a few messages after the gap.
+func (l *Log) checkVanished(ctx context.Context, e event) error {
+	if err := l.broker.Retry(ctx, "read stream "+l.consumer.stream, l.inspect); err != nil {
+		return err
+	}
+	state := l.info.State
+	if state.FirstSeq <= l.basis.next && state.NumDeleted < l.basis.deleted+int(e.vanished) {
+		return nil
+	}
+	return l.lose(e.vanished, fmt.Sprintf("about %s after sequence %d", unread(e.vanished), l.basis.next-1))
 }
 
 // checkHead finds out whether the stream now begins after the cursor.
@@ -125,24 +148,33 @@ func (l *Log) checkHead() error {
 	if first <= l.next {
 		return nil
 	}
-	if err := l.lose(first); err != nil {
+	if err := l.loseUntil(first); err != nil {
 		return err
 	}
-	l.next = first
+	// The consumer's count would show the same loss again.
+	l.next, l.consumer.pending = first, 0
 	return nil
 }
 
-// lose reports messages that were removed between the cursor and the sequence until.
-func (l *Log) lose(until uint64) error {
-	count := until - l.next
-	amount := fmt.Sprintf("%d unread messages", count)
+func unread(count uint64) string {
 	if count == 1 {
-		amount = "1 unread message"
+		return "1 unread message"
 	}
+	return fmt.Sprintf("%d unread messages", count)
+}
+
+// loseUntil reports the loss of all between the cursor and a sequence.
+func (l *Log) loseUntil(sequence uint64) error {
+	count := sequence - l.next
+	what := fmt.Sprintf("%s (sequences %d to %d)", unread(count), l.next, sequence-1)
 	if !l.exact() {
-		amount = "up to " + amount + " (some may be of other subjects)"
+		what = "up to " + what + ", of this source's subjects or others,"
 	}
-	loss := fmt.Sprintf("retention or a purge removed %s from stream %s, in sequences %d to %d", amount, l.consumer.stream, l.next, until-1)
+	return l.lose(count, what)
+}
+
+func (l *Log) lose(count uint64, what string) error {
+	loss := fmt.Sprintf("retention or a purge removed %s from stream %s", what, l.consumer.stream)
 	if !l.options.SkipLost {
 		return fmt.Errorf("%w: %s; go on without them with --skip-lost, or start again with --fresh", ErrLost, loss)
 	}
@@ -154,5 +186,5 @@ func (l *Log) lose(until uint64) error {
 	return nil
 }
 
-// Skipped is at most how many messages SkipLost has passed over since Open. Any goroutine may call it.
+// Skipped is about how many messages SkipLost has passed over since Open. Any goroutine may call it.
 func (l *Log) Skipped() uint64 { return l.skipped.Load() }

@@ -62,7 +62,7 @@ func (l *Log) open(ctx context.Context, from source.Cursor) (err error) {
 	if err != nil {
 		return err
 	}
-	beat := heartbeatInterval
+	beat := source.Heartbeat
 	if l.options.Once {
 		// The end of a filtered log is learnt from a heartbeat.
 		beat /= 10
@@ -82,10 +82,11 @@ func (l *Log) open(ctx context.Context, from source.Cursor) (err error) {
 		if info.State.NumDeleted > 0 {
 			l.holesUntil = l.end
 		}
-		l.identity = identify(info) + holesMark + strconv.FormatUint(l.holesUntil, 10)
+		l.identity = l.identify(info)
 		err = l.begin(ctx)
 	}
-	l.first = l.next
+	l.first, l.atPull = l.next, standing{l.next, l.info.State.NumDeleted}
+	l.basis = l.atPull
 	l.pending.Store(l.consumer.pending)
 	return err
 }
@@ -109,8 +110,8 @@ func (l *Log) begin(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		l.consumer.pull()
 		if l.consumer.pending == 0 {
+			l.consumer.pull()
 			l.greet()
 			return nil
 		}
