@@ -82,10 +82,10 @@ func (s *streamSink) locate(ctx context.Context, m mark) (err error) {
 	if m.Stream != s.state.Name { // The sink was edited.
 		return nil
 	}
-	if ok, err := s.intact(ctx, m.Ours); err != nil || !ok && s.options.AcceptLoss {
+	if ok, err := s.intact(ctx, m.Ours); err != nil || !ok && s.options.SkipLost {
 		return err
 	} else if !ok {
-		return fmt.Errorf("stream %s %w, from before the last checkpoint: run with --accept-loss to go on without them, "+
+		return fmt.Errorf("stream %s %w, from before the last checkpoint: run with --skip-lost to go on without them, "+
 			"or with --fresh to publish all results again", m.Stream, ErrWentBack)
 	}
 	s.ours, s.seen = m.Ours, m.Ours.Sequence

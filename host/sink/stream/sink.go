@@ -35,8 +35,8 @@ type Options struct {
 	TooLarge func(message sink.Message, line []byte, limit int) error
 	// Watermarks publishes those of the batches, for FollowWatermarks.
 	Watermarks bool
-	// AcceptLoss opens the sink although the stream has lost results from before the mark.
-	AcceptLoss bool
+	// SkipLost opens the sink although the stream has lost results from before the mark.
+	SkipLost bool
 }
 
 type phase uint8

@@ -1,0 +1,129 @@
+package stream_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/broker/brokertest"
+	"wasmflow/host/sink"
+	"wasmflow/host/sink/stream"
+)
+
+// window is the shortest duplicate window that a server allows.
+const window = 100 * time.Millisecond
+
+var (
+	must    = brokertest.Must
+	options = stream.Options{Name: "test.out", Lineage: "first", SubjectFilter: "out.*"}
+)
+
+// numbers makes the results from one number up to another, with a key for each subject.
+func numbers(from, to, subjects int) *sink.Batch {
+	batch := new(sink.Batch)
+	batch.Reset()
+	for n := from; n < to; n++ {
+		batch.Add(fmt.Append(nil, n), sink.Message{Subject: fmt.Sprint("out.", n%subjects), Key: uint64(n % subjects), Stamp: uint64(n)})
+	}
+	return batch
+}
+
+func create(t testing.TB, b *broker.Broker, config jetstream.StreamConfig) jetstream.Stream {
+	t.Helper()
+	config.Name = "OUT"
+	if config.Subjects == nil {
+		config.Subjects = []string{"out.>"}
+	}
+	if config.Duplicates == 0 {
+		config.Duplicates = window
+	}
+	created, err := b.Data.CreateStream(t.Context(), config)
+	must(t, err)
+	return created
+}
+
+func open(t testing.TB, b *broker.Broker, options stream.Options, mark []byte) sink.Sink {
+	t.Helper()
+	s, err := stream.Open(t.Context(), b, options, mark)
+	must(t, err)
+	return s
+}
+
+func mark(t testing.TB, s sink.Sink) []byte {
+	t.Helper()
+	data, err := s.Mark(t.Context())
+	must(t, err)
+	return data
+}
+
+func write(t testing.TB, s sink.Sink, batch *sink.Batch) {
+	t.Helper()
+	must(t, s.Write(t.Context(), batch))
+}
+
+func replay(t testing.TB, b *broker.Broker, options stream.Options, mark []byte, batch *sink.Batch) sink.Sink {
+	t.Helper()
+	s := open(t, b, options, mark)
+	write(t, s, batch)
+	must(t, s.Replayed(t.Context()))
+	return s
+}
+
+// stored returns the messages of a lineage.
+func stored(t testing.TB, b *broker.Broker, name, lineage string) (messages []jetstream.Msg) {
+	t.Helper()
+	must(t, b.Retry(t.Context(), "read", func(ctx context.Context) error {
+		consumer, err := b.Data.JS.CreateConsumer(ctx, name, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy})
+		if err != nil {
+			return err
+		}
+		fetched, err := consumer.Fetch(max(1, int(consumer.CachedInfo().NumPending)))
+		if messages = nil; err != nil || consumer.CachedInfo().NumPending == 0 {
+			return err
+		}
+		for m := range fetched.Messages() {
+			if m.Headers().Get(stream.LineageHeader) == lineage {
+				messages = append(messages, m)
+			}
+		}
+		return fetched.Error()
+	}))
+	return messages
+}
+
+func texts(messages []jetstream.Msg) (texts []string) {
+	for _, m := range messages {
+		texts = append(texts, string(m.Data()))
+	}
+	return texts
+}
+
+// wantNumbers checks that each number below count is there once, in order for its key.
+func wantNumbers(t testing.TB, messages []jetstream.Msg, count, keys int) {
+	t.Helper()
+	seen := make([]int, keys)
+	for _, m := range messages {
+		var n int
+		_, err := fmt.Sscan(string(m.Data()), &n)
+		must(t, err)
+		if want := seen[n%keys]*keys + n%keys; n != want {
+			t.Fatalf("got %d, want %d", n, want)
+		}
+		seen[n%keys]++
+	}
+	if len(messages) != count {
+		t.Fatalf("got %d results, want %d", len(messages), count)
+	}
+}
+
+func wantError(t testing.TB, err error, words string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got error %v, want one with %q", err, words)
+	}
+}

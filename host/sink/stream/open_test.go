@@ -1,0 +1,58 @@
+package stream_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker/brokertest"
+	"wasmflow/host/sink/stream"
+)
+
+func TestGuarantee(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t).Connect()
+	say := func() string {
+		sentence, err := stream.Guarantee(t.Context(), b, "out.*", "OUT")
+		if err != nil {
+			_, openErr := stream.Open(t.Context(), b, stream.Options{SubjectFilter: "out.*", Stream: "OUT"}, nil)
+			wantError(t, openErr, err.Error())
+			return err.Error()
+		}
+		return sentence
+	}
+	for words, config := range map[string]jetstream.StreamConfig{
+		"exactly once, in order for its key.": {},
+		"work queue":                          {Retention: jetstream.WorkQueuePolicy},
+		"no consumer wants":                   {Retention: jetstream.InterestPolicy},
+		"max_age of 1h":                       {MaxAge: time.Hour},
+		"window of 100ms":                     {MaxMsgs: 5},
+		"waits while it is full":              {MaxMsgs: 5, Discard: jetstream.DiscardNew},
+		"last 3 of each subject":              {MaxMsgsPerSubject: 3},
+		"in memory":                           {Storage: jetstream.MemoryStorage},
+		"changes their subjects":              {SubjectTransform: &jetstream.SubjectTransformConfig{Source: ">", Destination: "x.>"}},
+		"only part of out.*":                  {Subjects: []string{"out.1"}},
+		"does not take out.*":                 {Subjects: []string{"other"}},
+		"no_ack":                              {NoAck: true},
+		"is a mirror":                         {Subjects: []string{}, Mirror: &jetstream.StreamSource{Name: "ORIGIN"}},
+	} {
+		create(t, b, config)
+		if got := say(); !strings.Contains(got, words) {
+			t.Errorf("got %q, want %q in it", got, words)
+		}
+		must(t, b.Data.JS.DeleteStream(t.Context(), "OUT"))
+	}
+	if got := say(); !strings.Contains(got, "OUT will be created") {
+		t.Errorf("got %q", got)
+	}
+	config := create(t, b, jetstream.StreamConfig{Subjects: []string{"out.1"}}).CachedInfo().Config
+	wantError(t, open(t, b, options, nil).Write(t.Context(), numbers(1, 3, 5)), "does not take out.2")
+	config.Sealed = true
+	_, err := b.Data.JS.UpdateStream(t.Context(), config)
+	must(t, err)
+	if got := say(); !strings.Contains(got, "sealed") {
+		t.Errorf("got %q", got)
+	}
+}
