@@ -28,12 +28,17 @@ type builder struct {
 	members []member
 	nested  bool
 	last    map[string]int
+	// recent has the last name that was seen at each position, since most objects have the same.
+	recent [64]*name
 }
 
 type member struct {
-	name  string
+	*name
 	value record.Value
 }
+
+// name is one that has been checked. quoted has the colon too.
+type name struct{ plain, quoted string }
 
 // fewMembers is the most for which searching them all is quicker than a map.
 const fewMembers = 16
@@ -62,15 +67,22 @@ func (b *builder) copyValue(v abi.Value) *failure {
 }
 
 func (b *builder) set(entry *abi.Entry) *failure {
-	name, fault := b.borrow(entry.Name)
+	plain, fault := b.borrow(entry.Name)
 	if fault != nil {
 		return fault
 	}
-	if !utf8.ValidString(name) {
-		return breach(somewhere, "the name of a member is not UTF-8")
+	recent := &b.recent[len(b.members)%len(b.recent)]
+	if *recent == nil || (*recent).plain != plain {
+		if !utf8.ValidString(plain) {
+			return breach(somewhere, "the name of a member is not UTF-8")
+		}
+		if slices.Contains(b.reserved, plain) {
+			return reservedName(plain)
+		}
+		*recent = &name{strings.Clone(plain), string(append(record.AppendString(nil, plain), ':'))}
 	}
 	value, fault := b.value(entry.Value)
-	b.members = append(b.members, member{name, value})
+	b.members = append(b.members, member{*recent, value})
 	b.nested = b.nested || entry.Value.Kind == abi.Array || entry.Value.Kind == abi.Object
 	return fault
 }
@@ -156,7 +168,7 @@ func (b *builder) write() *failure {
 	if len(b.members) > fewMembers {
 		b.last = make(map[string]int, len(b.members))
 		for i, m := range b.members {
-			b.last[m.name] = i
+			b.last[m.plain] = i
 		}
 	}
 	b.text = append(b.text, '{')
@@ -171,11 +183,8 @@ func (b *builder) write() *failure {
 		}
 	}
 	for i, m := range b.members {
-		if slices.Contains(b.reserved, m.name) {
-			return reservedName(m.name)
-		}
-		if !m.value.IsAbsent() && !b.setAfter(i, m.name) {
-			b.text = append(m.value.AppendJSON(append(record.AppendString(b.text, m.name), ':')), ',')
+		if !m.value.IsAbsent() && !b.setAfter(i, m.plain) {
+			b.text = append(m.value.AppendJSON(append(b.text, m.quoted...)), ',')
 		}
 	}
 	if end := len(b.text) - 1; b.text[end] == ',' {
@@ -191,7 +200,7 @@ func (b *builder) setAfter(index int, name string) bool {
 		return ok && last > index
 	}
 	for i := index + 1; i < len(b.members); i++ {
-		if b.members[i].name == name {
+		if b.members[i].plain == name {
 			return true
 		}
 	}

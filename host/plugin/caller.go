@@ -1,9 +1,6 @@
 package plugin
 
-import (
-	"wasmflow/abi"
-	"wasmflow/host/record"
-)
+import "wasmflow/host/record"
 
 // job is a numbered list of events for a guest.
 type job interface {
@@ -73,12 +70,4 @@ func (c *caller) run(j job, count int) {
 		}
 	}
 	p.Records.Add(int64(count))
-}
-
-// show writes the event that shows a record to the guest.
-func (c *caller) show(f *frame, i int, op abi.Op, state uint32, r *record.Record) *abi.Event {
-	e := f.events.at(i)
-	*e = abi.Event{Op: op, State: state, Time: r.Time, Clock: r.Clock, Argument: abi.NoTime}
-	f.fields(e, r, c.plugin.columns)
-	return e
 }

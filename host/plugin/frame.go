@@ -51,10 +51,10 @@ func items[T any](f *frame, count, stride int) []T {
 	return list
 }
 
-// eventList is events that each have width values after them.
+// eventList is events that each have their values after them.
 type eventList struct {
-	first        unsafe.Pointer
-	count, width int
+	first         unsafe.Pointer
+	count, stride int
 }
 
 func stride(width int) int { return abi.EventSize + width*abi.ValueSize }
@@ -62,7 +62,7 @@ func stride(width int) int { return abi.EventSize + width*abi.ValueSize }
 // list reserves events. It has none if they do not fit.
 func (f *frame) list(count, width int) (eventList, abi.Span) {
 	events, span := array[abi.Event](f, count, stride(width))
-	return eventList{unsafe.Pointer(unsafe.SliceData(events)), len(events), width}, span
+	return eventList{unsafe.Pointer(unsafe.SliceData(events)), len(events), stride(width)}, span
 }
 
 // begin reserves the request's events, and reports whether they fit.
@@ -76,7 +76,7 @@ func (l *eventList) at(i int) *abi.Event {
 	if uint(i) >= uint(l.count) {
 		panic("plugin: no such event")
 	}
-	return (*abi.Event)(unsafe.Add(l.first, i*stride(l.width)))
+	return (*abi.Event)(unsafe.Add(l.first, i*l.stride))
 }
 
 // valuesOf returns the first count values that follow an event.
@@ -105,16 +105,32 @@ func (f *frame) value(v record.Value) abi.Value {
 	return abi.Value{Kind: kindOf(v), Bits: bitsOf(v)}
 }
 
-// fields writes a record's values after its event.
-func (f *frame) fields(e *abi.Event, r *record.Record, columns []column) {
-	values := valuesOf(e, len(columns))
-	for i := range values {
-		if c := &columns[i]; c.slot < 0 {
-			values[i] = f.value(c.of(r))
-		} else if v := r.Fields[c.slot]; v.IsInt() {
-			values[i] = abi.Value{Kind: abi.Int, Bits: uint64(v.Int())}
-		} else {
-			values[i] = f.value(v)
+// set fills in an event. A composite literal of this size would be built on the stack, and stall when it is copied.
+func set(e *abi.Event, op abi.Op, state uint32, time, clock, argument int64) {
+	e.Op, e.State, e.Time, e.Clock, e.Argument = op, state, time, clock, argument
+}
+
+// show writes an event that shows a record, all but its values.
+func (f *frame) show(i int, op abi.Op, state uint32, r *record.Record) {
+	set(f.events.at(i), op, state, r.Time, r.Clock, abi.NoTime)
+}
+
+// fields writes the values of the events, a column at a time. It leaves those that have no record as they are.
+func (f *frame) fields(records []*record.Record, columns []column) {
+	events := f.events
+	records = records[:events.count]
+	for k := range columns {
+		c, slot := &columns[k], columns[k].slot
+		first := unsafe.Add(events.first, stride(k))
+		for i, r := range records {
+			value := (*abi.Value)(unsafe.Add(first, i*events.stride))
+			switch {
+			case r == nil:
+			case slot >= 0 && r.Fields[slot].IsInt():
+				*value = abi.Value{Kind: abi.Int, Bits: uint64(r.Fields[slot].Int())}
+			default:
+				*value = f.value(c.of(r))
+			}
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (w *incrementalFunction) Free(id aggregate.ID) {
 func (w *incrementalFunction) Flush() {
 	w.run(w, len(w.steps))
 	w.newFrame()
-	w.steps, w.windows = w.steps[:0], w.windows[:0]
+	w.clear()
 	w.release()
 }
 
@@ -52,41 +52,42 @@ func (w *incrementalFunction) write(f *frame, from, to int) {
 	if !f.begin(to-from, len(w.plugin.columns)) {
 		return
 	}
-	steps := w.steps[from:to]
+	steps, records := w.steps[from:to], w.records[from:to]
 	for i := range steps {
 		s := &steps[i]
-		a := w.touch(f, s.id)
-		switch s.op {
+		switch a := w.touch(f, s.id); s.op {
 		case abi.Record:
 			a.next = max(a.next, filled)
-			w.show(f, i, abi.Record, a.address, s.record)
+			f.show(i, abi.Record, a.address, records[i])
 		case abi.Merge:
-			*f.events.at(i) = w.merge(s, a, w.touch(f, aggregate.ID(s.other)))
+			other := w.touch(f, aggregate.ID(s.other))
+			set(f.events.at(i), w.merge(s, a, other), a.address, abi.NoTime, abi.NoTime, int64(other.address))
 		default:
-			*f.events.at(i) = w.result(i, s, a)
+			set(f.events.at(i), w.result(i, s, a), a.address, w.windows[s.other].Start, w.windows[s.other].End, 0)
 		}
 	}
+	f.fields(records, w.plugin.columns)
 }
 
-func (w *incrementalFunction) merge(s *step, into, from *accumulator) abi.Event {
+func (w *incrementalFunction) merge(s *step, into, from *accumulator) abi.Op {
 	if from.next == broken && into.next != broken {
 		w.setFault(s.id, w.faults[aggregate.ID(s.other)])
 	}
 	if into.next = max(into.next, from.next); from.next == empty || into.next == broken {
-		return abi.Event{Op: abi.Skip}
+		return abi.Skip
 	}
-	return abi.Event{Op: abi.Merge, State: into.address, Argument: int64(from.address)}
+	return abi.Merge
 }
 
-func (w *incrementalFunction) result(event int, s *step, a *accumulator) abi.Event {
+func (w *incrementalFunction) result(event int, s *step, a *accumulator) abi.Op {
 	switch a.next {
 	case filled:
 		w.due = append(w.due, due{event: event, ticket: s.ticket})
-		return abi.Event{Op: abi.Result, State: a.address, Time: w.windows[s.other].Start, Clock: w.windows[s.other].End}
+		return abi.Result
 	case broken:
 		w.due = append(w.due, due{event, s.ticket, w.faults[s.id]})
 	}
-	return abi.Event{Op: abi.Skip}
+	return abi.Skip
 }
 
 func (w *incrementalFunction) read(r *reply, _, _ int) *failure {

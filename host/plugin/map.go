@@ -13,8 +13,8 @@ type emitter struct {
 	failed func(index int, fault *record.Fault)
 }
 
-func (e *emitter) deliver(r *reply, from int, source source) *failure {
-	if fault := e.output.read(r, source); fault != nil {
+func (e *emitter) deliver(r *reply, from int, records []*record.Record) *failure {
+	if fault := e.output.read(r, records); fault != nil {
 		return fault
 	}
 	for i := range e.output.effects {
@@ -30,7 +30,6 @@ func (e *emitter) fail(index int, fault *record.Fault) { e.failed(index, fault) 
 type Mapper struct {
 	emitter
 	records []*record.Record
-	from    int
 }
 
 // NewMapper is for the map role.
@@ -44,17 +43,16 @@ func (m *Mapper) Map(records []*record.Record, emit func(index int, text []byte)
 }
 
 func (m *Mapper) write(f *frame, from, to int) {
-	if m.from = from; !f.begin(to-from, len(m.plugin.columns)) {
+	if !f.begin(to-from, len(m.plugin.columns)) {
 		return
 	}
 	for i, r := range m.records[from:to] {
-		m.show(f, i, abi.Record, 0, r)
+		f.show(i, abi.Record, 0, r)
 	}
+	f.fields(m.records[from:to], m.plugin.columns)
 }
 
-func (m *Mapper) read(r *reply, from, _ int) *failure { return m.deliver(r, from, m) }
-
-func (m *Mapper) recordOf(event int) *record.Record { return m.records[m.from+event] }
+func (m *Mapper) read(r *reply, from, to int) *failure { return m.deliver(r, from, m.records[from:to]) }
 
 // Decoder turns each line or message into any number of records.
 type Decoder struct {
@@ -78,7 +76,7 @@ func (d *Decoder) write(f *frame, from, to int) {
 	}
 	for i, input := range d.inputs[from:to] {
 		e := f.events.at(i)
-		*e = abi.Event{Op: abi.Record, Time: abi.NoTime, Clock: abi.NoTime}
+		set(e, abi.Record, 0, abi.NoTime, abi.NoTime, abi.NoTime)
 		valuesOf(e, 1)[0] = f.textValue(abi.Bytes, record.Borrow(input))
 	}
 }

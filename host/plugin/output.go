@@ -1,8 +1,6 @@
 package plugin
 
 import (
-	"slices"
-
 	"wasmflow/abi"
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
@@ -24,11 +22,6 @@ type effect struct {
 	time       int64
 }
 
-// source has the records that Pass copies. An event may have none.
-type source interface {
-	recordOf(event int) *record.Record
-}
-
 func (o *output) textOf(e *effect) []byte {
 	if e.start == e.end {
 		return nil
@@ -36,7 +29,8 @@ func (o *output) textOf(e *effect) []byte {
 	return o.object.text[e.start:e.end:e.end]
 }
 
-func (o *output) read(r *reply, source source) *failure {
+// read takes the record of each event, for Pass to copy, if the role has them.
+func (o *output) read(r *reply, records []*record.Record) *failure {
 	entries, ok := view[abi.Entry](&r.memory, r.request.Output)
 	if !ok {
 		return breach(somewhere, "its output is not aligned, or lies outside its memory")
@@ -58,10 +52,10 @@ func (o *output) read(r *reply, source source) *failure {
 		if event = int(entry.Event); i == limits.PluginOutputEntries {
 			return excess(event, "objects, members and timers for one record", limits.PluginOutputEntries)
 		}
-		if open < 0 && slices.Contains([]abi.Tag{abi.Emit, abi.Pass, abi.Member}, entry.Tag) {
+		if open < 0 && entry.Tag <= abi.Member {
 			open, o.effects = len(o.effects), append(o.effects, effect{tag: abi.Emit, event: event})
 		}
-		if fault := o.add(entry, source); fault != nil {
+		if fault := o.add(entry, records); fault != nil {
 			fault.at = event
 			return fault
 		}
@@ -72,17 +66,17 @@ func (o *output) read(r *reply, source source) *failure {
 	return nil
 }
 
-func (o *output) add(entry *abi.Entry, source source) *failure {
+func (o *output) add(entry *abi.Entry, records []*record.Record) *failure {
 	switch entry.Tag {
 	case abi.Member:
 		return o.object.set(entry)
 	case abi.Emit:
 		return o.object.copyValue(entry.Value)
 	case abi.Pass:
-		if source == nil || source.recordOf(int(entry.Event)) == nil {
+		if records == nil || records[entry.Event] == nil {
 			return breach(somewhere, "it passed on a record where there is none")
 		}
-		o.object.copyRecord(source.recordOf(int(entry.Event)))
+		o.object.copyRecord(records[entry.Event])
 		return nil
 	case abi.SetEventTimer, abi.DeleteEventTimer, abi.SetClockTimer, abi.DeleteClockTimer:
 		time := int64(entry.Value.Bits)

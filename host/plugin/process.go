@@ -49,7 +49,8 @@ type Processor struct {
 	key     []string
 	events  []Event
 	effects Effects
-	from    int
+	// records has that of each event in the frame.
+	records []*record.Record
 }
 
 // NewProcessor is for the process role. key lists the FIELDs of the step's key.
@@ -69,7 +70,7 @@ func (p *Processor) Process(events []Event, states [][]byte, effects Effects) {
 func (p *Processor) write(f *frame, from, to int) {
 	p.newFrame()
 	fields := len(p.plugin.columns)
-	if p.from = from; !f.begin(to-from, fields+len(p.key)) {
+	if p.records = p.records[:0]; !f.begin(to-from, fields+len(p.key)) {
 		return
 	}
 	names, span := array[abi.Value](f, len(p.key), abi.ValueSize)
@@ -80,21 +81,21 @@ func (p *Processor) write(f *frame, from, to int) {
 	for i := range to - from {
 		event, e := &p.events[from+i], f.events.at(i)
 		values, state := valuesOf(e, fields+len(p.key)), p.address(f, event.State)
-		if event.Record != nil {
-			p.show(f, i, abi.Record, state, event.Record)
+		if p.records = append(p.records, event.Record); event.Record != nil {
+			set(e, abi.Record, state, event.Record.Time, event.Clock, event.Watermark)
 		} else {
-			*e = abi.Event{Op: abi.EventTimer + abi.Op(event.Timer.Kind), State: state, Time: event.Timer.Time}
+			set(e, abi.EventTimer+abi.Op(event.Timer.Kind), state, event.Timer.Time, event.Clock, event.Watermark)
 			clear(values[:fields])
 		}
-		e.Clock, e.Argument = event.Clock, event.Watermark
 		for k := range p.key {
 			values[fields+k] = f.value(event.Key[k])
 		}
 	}
+	f.fields(p.records, p.plugin.columns)
 }
 
 func (p *Processor) read(r *reply, from, _ int) *failure {
-	if fault := p.output.read(r, p); fault != nil {
+	if fault := p.output.read(r, p.records); fault != nil {
 		return fault
 	}
 	if fault := p.take(r); fault != nil {
@@ -116,7 +117,5 @@ func (p *Processor) read(r *reply, from, _ int) *failure {
 	}
 	return nil
 }
-
-func (p *Processor) recordOf(event int) *record.Record { return p.events[p.from+event].Record }
 
 func (p *Processor) fail(index int, fault *record.Fault) { p.effects.Fail(index, fault) }

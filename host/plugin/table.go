@@ -42,16 +42,15 @@ func (t *table) newFrame() {
 
 // address returns that of a state in the frame, and puts it there the first time.
 func (t *table) address(f *frame, index uint32) uint32 {
-	if address := t.places[index].address; address != 0 {
-		return address
+	if t.places[index].address == 0 {
+		t.put(f, index)
 	}
-	return t.put(f, index)
+	return t.places[index].address
 }
 
-func (t *table) put(f *frame, index uint32) uint32 {
+func (t *table) put(f *frame, index uint32) {
 	t.touched = append(t.touched, index)
 	t.places[index].address = f.state(t.states[index], t.size)
-	return t.places[index].address
 }
 
 // take replaces all the states that were in the frame, or none.

@@ -26,13 +26,15 @@ func (a *Assigner) write(f *frame, from, to int) {
 	if !f.begin(to-from, len(a.plugin.columns)) {
 		return
 	}
+	events := f.events
 	for i, r := range a.records[from:to] {
-		if r.Fault == nil {
-			a.show(f, i, abi.Record, 0, r).Time = abi.NoTime
-		} else {
-			*f.events.at(i) = abi.Event{Op: abi.Skip}
+		op := abi.Record
+		if r.Fault != nil {
+			op = abi.Skip
 		}
+		set(events.at(i), op, 0, abi.NoTime, r.Clock, abi.NoTime)
 	}
+	f.fields(a.records[from:to], a.plugin.columns)
 }
 
 func (a *Assigner) read(reply *reply, from, to int) *failure {

@@ -54,15 +54,15 @@ func (g *Generator) write(f *frame, from, to int) {
 	}
 	if g.op == abi.Poll {
 		for i := range to - from {
-			state := g.address(f, uint32(from+i))
-			*f.events.at(i) = abi.Event{Op: abi.Poll, State: state, Time: abi.NoTime, Clock: g.clock, Argument: abi.NoTime}
+			set(f.events.at(i), abi.Poll, g.address(f, uint32(from+i)), abi.NoTime, g.clock, abi.NoTime)
 		}
 		return
 	}
 	partition := g.partition[from:to]
 	for i, r := range g.records[from:to] {
-		g.show(f, i, g.op, g.address(f, partition[i]), r)
+		f.show(i, g.op, g.address(f, partition[i]), r)
 	}
+	f.fields(g.records[from:to], g.plugin.columns)
 }
 
 func (g *Generator) read(r *reply, from, to int) *failure {

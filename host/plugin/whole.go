@@ -32,7 +32,7 @@ const free = abi.Skip
 
 func (w *wholeFunction) Free(id aggregate.ID) {
 	if len(w.steps) > 0 {
-		w.queue(step{op: free, id: id})
+		w.queue(step{op: free, id: id}, nil)
 		return
 	}
 	w.freed = append(w.freed, id)
@@ -41,22 +41,22 @@ func (w *wholeFunction) Free(id aggregate.ID) {
 
 func (w *wholeFunction) Flush() {
 	w.added = w.added[:0]
-	for i := range w.steps {
-		if w.steps[i].op == abi.Record {
-			w.added = append(w.added, w.steps[i].record)
+	for _, r := range w.records {
+		if r != nil {
+			w.added = append(w.added, r)
 		}
 	}
 	w.refused = append(w.refused[:0], make([]*record.Fault, len(w.added))...)
 	w.Screen(w.added, w.refused)
 
 	refused := w.refused
-	for _, s := range w.steps {
+	for i, s := range w.steps {
 		switch rows := w.varying[s.id]; s.op {
 		case abi.Record:
 			if refused[0] != nil {
 				w.outcomes.Failed(s.ticket, refused[0])
 			} else {
-				w.setRows(s.id, appendRow(rows, s.record, w.plugin.columns))
+				w.setRows(s.id, appendRow(rows, w.records[i], w.plugin.columns))
 			}
 			refused = refused[1:]
 		case abi.Merge:
@@ -67,7 +67,7 @@ func (w *wholeFunction) Flush() {
 			w.freed = append(w.freed, s.id)
 		}
 	}
-	w.steps, w.windows = w.steps[:0], w.windows[:0]
+	w.clear()
 	w.settle()
 }
 

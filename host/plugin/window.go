@@ -30,7 +30,9 @@ func (p *Plugin) NewFunction(outcomes aggregate.Outcomes, reserved ...string) ag
 type program struct {
 	caller
 	accumulators
-	steps    []step
+	steps []step
+	// records has that of each step, or nil.
+	records  []*record.Record
 	windows  []aggregate.Window
 	flush    func()
 	screen   screen
@@ -46,7 +48,6 @@ type step struct {
 	// other is the accumulator that a Merge reads, or the index of a Result's window.
 	other  uint32
 	ticket int
-	record *record.Record
 }
 
 // due is a result. One with a fault is not asked of the guest.
@@ -55,23 +56,25 @@ type due struct {
 	fault         *record.Fault
 }
 
-func (p *program) queue(s step) {
-	if p.steps = append(p.steps, s); len(p.steps) == maxReach {
+func (p *program) queue(s step, r *record.Record) {
+	if p.steps, p.records = append(p.steps, s), append(p.records, r); len(p.steps) == maxReach {
 		p.flush()
 	}
 }
 
+func (p *program) clear() { p.steps, p.records, p.windows = p.steps[:0], p.records[:0], p.windows[:0] }
+
 func (p *program) Add(id aggregate.ID, r *record.Record, ticket int) {
-	p.queue(step{op: abi.Record, id: id, ticket: ticket, record: r})
+	p.queue(step{op: abi.Record, id: id, ticket: ticket}, r)
 }
 
 func (p *program) Merge(into, from aggregate.ID) {
-	p.queue(step{op: abi.Merge, id: into, other: uint32(from)})
+	p.queue(step{op: abi.Merge, id: into, other: uint32(from)}, nil)
 }
 
 func (p *program) Result(id aggregate.ID, window *aggregate.Window, ticket int) {
 	p.windows = append(p.windows, *window)
-	p.queue(step{op: abi.Result, id: id, other: uint32(len(p.windows) - 1), ticket: ticket})
+	p.queue(step{op: abi.Result, id: id, other: uint32(len(p.windows) - 1), ticket: ticket}, nil)
 }
 
 func (p *program) Screen(records []*record.Record, faults []*record.Fault) {
@@ -127,8 +130,9 @@ func (s *screen) write(f *frame, from, to int) {
 	}
 	for i, r := range s.records[from:to] {
 		s.states = append(s.states, f.state(nil, s.plugin.stateSize))
-		s.show(f, i, abi.Record, s.states[i], r)
+		f.show(i, abi.Record, s.states[i], r)
 	}
+	f.fields(s.records[from:to], s.plugin.columns)
 }
 
 func (s *screen) read(r *reply, _, _ int) *failure {

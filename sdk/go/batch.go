@@ -6,12 +6,12 @@ import (
 	"wasmflow/abi"
 )
 
-// batch is the events of one call, which stay where the host wrote them.
+// batch is the events of one call, which stay where the host wrote them. With more than four fields, it would be
+// copied at each use.
 type batch struct {
 	request       *abi.Request
 	first         unsafe.Pointer
 	count, stride uintptr
-	out           *Output
 }
 
 // enter returns an event, and tells the host that it is the one to blame from now on.
@@ -20,10 +20,30 @@ func (b batch) enter(i uintptr) *Record {
 	return (*Record)(unsafe.Add(b.first, i*b.stride))
 }
 
-// output returns the Output, ready for what an event gives.
-func (b batch) output(i uintptr) *Output {
-	b.out.event = uint32(i)
-	return b.out
+// batches ends the last batch, or setup, with its error, and waits for the next. There is none outside the sandbox.
+type batches func(last error) (next batch, ok bool)
+
+// each is for roles in which a call for each event costs little beside the rest.
+func (next batches) each(handle func(i uintptr, r *Record, b batch) error) {
+	var err error
+	for b, ok := next(nil); ok; b, ok = next(err) {
+		err = nil
+		for i := uintptr(0); i < b.count && err == nil; i++ {
+			err = handle(i, b.enter(i), b)
+		}
+	}
+}
+
+// inPlace has a large loop inlined: the compiler inlines a function literal that is called once, but only into the
+// function that it is written in, and it does not count a literal towards the size of the function around it.
+func inPlace(f func()) { f() }
+
+var output Output
+
+// outputOf returns the Output, ready for what an event gives.
+func outputOf(i uintptr) *Output {
+	output.event = uint32(i)
+	return &output
 }
 
 func pointer(address uint32) unsafe.Pointer { return unsafe.Add(nil, address) }
@@ -38,4 +58,8 @@ func things[T any](span abi.Span) []T {
 // spanOf is valid for as long as something else keeps the things alive.
 func spanOf[T any](things []T) abi.Span {
 	return abi.Span{Address: uint32(uintptr(unsafe.Pointer(unsafe.SliceData(things)))), Count: uint32(len(things))}
+}
+
+func textSpan(text string) abi.Span {
+	return abi.Span{Address: uint32(uintptr(unsafe.Pointer(unsafe.StringData(text)))), Count: uint32(len(text))}
 }

@@ -19,11 +19,19 @@ type Config struct {
 	fields   []string
 	err      error
 	closed   bool
+	exchange batches
 }
 
 type setting struct {
 	name  string
 	value Value
+	text  string // What the value points to.
+}
+
+// newSetting copies the text, which a setup that runs again after a panic still needs.
+func newSetting(name string, value Value) setting {
+	text := string(value.Bytes())
+	return setting{name, value.withText(text), text}
 }
 
 // WholeRecord is the FIELD whose value is the record itself, as an Object.
@@ -118,7 +126,13 @@ func (c *Config) declare(tag abi.Tag, name string, number int64) {
 	c.declared.add(tag, name, abi.Int, uint64(number), "")
 }
 
-func (c *Config) close() error {
-	c.closed = true
-	return c.err
+// next is the batches of the role that is being set up. Its first call ends the setup.
+func (c *Config) next(last error) (batch, bool) {
+	if c.exchange == nil {
+		return batch{}, false
+	}
+	if !c.closed {
+		c.closed, last = true, c.err
+	}
+	return c.exchange(last)
 }

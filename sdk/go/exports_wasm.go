@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"wasmflow/abi"
 )
@@ -13,17 +12,51 @@ import (
 // The host reads these after a call returns, so they must outlive it.
 var (
 	buffer  []uint64
-	output  Output
-	entries []abi.Entry
 	message string
 )
 
-var runners [abi.Roles]runner
+// server runs a role in a goroutine of its own, which takes turns with the exported functions.
+type server struct {
+	setup    func(*Config)
+	settings []setting
+	batches  chan batch
+	results  chan error
+	// ended is set when a panic has ended the goroutine.
+	ended bool
+}
+
+var servers [abi.Roles]*server
+
+func (s *server) start() error {
+	s.ended = false
+	go func() {
+		defer func() {
+			s.ended = true
+			s.results <- errors.New("panic: " + panicText(recover()) + " (in " + authorsFrames() + ")")
+		}()
+		s.setup(&Config{settings: s.settings, declared: &output, exchange: func(last error) (batch, bool) {
+			s.results <- last
+			return <-s.batches, true
+		}})
+	}()
+	return <-s.results
+}
+
+func (s *server) run(b batch) error {
+	if s.ended {
+		if err := s.start(); err != nil {
+			return err
+		}
+	}
+	output.reset()
+	s.batches <- b
+	return <-s.results
+}
 
 //go:wasmexport wasmflow_describe
 func describe() uint32 {
 	description := uint32(abi.Version << 16)
-	for role, setup := range setups {
+	for role, setup := range roles {
 		if setup != nil {
 			description |= 1 << role
 		}
@@ -40,59 +73,31 @@ func newBuffer(size uint32) uint32 {
 
 //go:wasmexport wasmflow_configure
 func configure(address uint32) uint32 {
-	return answer(address, func(request *abi.Request) error {
-		c := &Config{declared: &output}
-		for _, entry := range things[abi.Entry](request.Items) {
-			c.settings = append(c.settings, setting{string(things[byte](entry.Name)), Value{entry.Value}})
-		}
-		runners[request.Role] = setups[request.Role](c)
-		return c.close()
-	})
+	request := (*abi.Request)(pointer(address))
+	s := &server{setup: roles[request.Role], batches: make(chan batch), results: make(chan error)}
+	for _, entry := range things[abi.Entry](request.Items) {
+		s.settings = append(s.settings, newSetting(string(things[byte](entry.Name)), Value{entry.Value}))
+	}
+	servers[request.Role] = s
+	output.reset()
+	return answer(request, s.start())
 }
 
 //go:wasmexport wasmflow_run
 func run(address uint32) uint32 {
-	return answer(address, func(request *abi.Request) error {
-		items := request.Items
-		return runners[request.Role](batch{request, pointer(items.Address), uintptr(items.Count), uintptr(request.Stride), &output})
-	})
+	request := (*abi.Request)(pointer(address))
+	b := batch{request, pointer(request.Items.Address), uintptr(request.Items.Count), uintptr(request.Stride)}
+	return answer(request, servers[request.Role].run(b))
 }
 
-func answer(address uint32, work func(*abi.Request) error) uint32 {
-	request := (*abi.Request)(pointer(address))
-	output.entries = output.entries[:0]
-	if err := recovering(request, work); err != nil {
+func answer(request *abi.Request, err error) uint32 {
+	if err != nil {
 		message = err.Error()
 		request.Error = textSpan(message)
 		return abi.Failed
 	}
-	if cap(entries) < len(output.entries) {
-		entries = make([]abi.Entry, cap(output.entries))
-	}
-	wire := entries[:len(output.entries)]
-	for i := range wire {
-		from, to := &output.entries[i], &wire[i]
-		to.Tag, to.Event, to.Name = from.tag, from.event, textSpan(from.name)
-		to.Value.Kind, to.Value.Length, to.Value.Bits = from.kind, uint32(len(from.text)), from.bits
-		if from.kind >= abi.BigInt {
-			to.Value.Bits = uint64(textSpan(from.text).Address)
-		}
-	}
-	request.Output = spanOf(wire)
+	request.Output = spanOf(output.entries[:output.count])
 	return abi.Done
-}
-
-func textSpan(text string) abi.Span {
-	return abi.Span{Address: uint32(uintptr(unsafe.Pointer(unsafe.StringData(text)))), Count: uint32(len(text))}
-}
-
-func recovering(request *abi.Request, work func(*abi.Request) error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = errors.New("panic: " + panicText(value) + " (in " + authorsFrames() + ")")
-		}
-	}()
-	return work(request)
 }
 
 // panicText does without fmt, which would make each plugin slower to load.

@@ -11,21 +11,34 @@ import (
 // Emit, EmitJSON and Pass each start an object. The other methods set a member of the one that was started last, in
 // place of any with that name, and start an empty one if there is none. A window's result is one object.
 type Output struct {
-	event   uint32
-	entries []entry
+	event uint32
+	// The first count entries are in use. texts has the name and the text of each, for the collector to see.
+	count   int
+	entries []abi.Entry
+	texts   []texts
 }
 
-// entry is an abi.Entry whose text the collector can see.
-type entry struct {
-	tag        abi.Tag
-	event      uint32
-	kind       abi.Kind
-	bits       uint64
-	name, text string
-}
+type texts struct{ name, value string }
 
+// add sets one field at a time, since WebAssembly's bulk copies are slow for anything small.
 func (o *Output) add(tag abi.Tag, name string, kind abi.Kind, bits uint64, text string) {
-	o.entries = append(o.entries, entry{tag, o.event, kind, bits, name, text})
+	n := o.count
+	if n >= len(o.entries) {
+		o.entries, o.texts = append(o.entries, abi.Entry{}), append(o.texts, texts{})
+	}
+	e, kept := &o.entries[n], &o.texts[n]
+	o.count = n + 1
+	kept.name = name
+	e.Tag, e.Event, e.Name, e.Value.Kind, e.Value.Bits = tag, o.event, textSpan(name), kind, bits
+	if kind >= abi.BigInt {
+		kept.value = text
+		e.Value.Length, e.Value.Bits = uint32(len(text)), uint64(textSpan(text).Address)
+	}
+}
+
+func (o *Output) reset() {
+	clear(o.texts[:o.count])
+	o.count = 0
 }
 
 // Emit starts an empty object.

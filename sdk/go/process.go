@@ -11,15 +11,8 @@ type Map func(r *Record, out *Output) error
 
 func (Map) role() abi.Role { return abi.Map }
 
-func (f Map) start(*Config) runner { return f.run }
-
-func (f Map) run(b batch) error {
-	for i := range b.count {
-		if err := f(b.enter(i), b.output(i)); err != nil {
-			return err
-		}
-	}
-	return nil
+func (f Map) serve(c *Config) {
+	batches(c.next).each(func(i uintptr, r *Record, _ batch) error { return f(r, outputOf(i)) })
 }
 
 // Process has an S and timers for each key. Set the S to zero when the key needs none.
@@ -80,21 +73,17 @@ func (c *Context) timer(timer Timer, tag, onClock abi.Tag) {
 
 func (Process[S]) role() abi.Role { return abi.Process }
 
-func (p Process[S]) start(c *Config) runner {
+func (p Process[S]) serve(c *Config) {
 	c.Require(p.Record != nil, "its Process needs Record")
 	states, context := p.State.store(c), &Context{fields: len(c.fields)}
-	return states.around(func(b batch) (err error) {
-		context.keys = things[Value](b.request.Keys)
-		for i := uintptr(0); i < b.count && err == nil; i++ {
-			r := b.enter(i)
-			context.record, context.Output = r, b.output(i)
-			switch op := r.event.Op; {
-			case op == abi.Record:
-				err = p.Record(states.at(r.event.State), r, context)
-			case op != abi.Skip && p.Timer != nil:
-				err = p.Timer(states.at(r.event.State), Timer{r.event.Time, op == abi.ClockTimer}, context)
-			}
+	batches(states.next).each(func(i uintptr, r *Record, b batch) error {
+		context.Output, context.record, context.keys = outputOf(i), r, things[Value](b.request.Keys)
+		switch op := r.event.Op; {
+		case op == abi.Record:
+			return p.Record(states.at(r.event.State), r, context)
+		case op != abi.Skip && p.Timer != nil:
+			return p.Timer(states.at(r.event.State), Timer{r.event.Time, op == abi.ClockTimer}, context)
 		}
-		return err
+		return nil
 	})
 }

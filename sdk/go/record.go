@@ -137,3 +137,11 @@ func (v Value) borrow() string {
 	bytes := v.Bytes()
 	return unsafe.String(unsafe.SliceData(bytes), len(bytes))
 }
+
+// withText points a value that has text at that. The caller keeps it alive.
+func (v Value) withText(text string) Value {
+	if v.raw.Kind >= abi.BigInt {
+		v.raw.Length, v.raw.Bits = uint32(len(text)), uint64(uintptr(unsafe.Pointer(unsafe.StringData(text))))
+	}
+	return v
+}

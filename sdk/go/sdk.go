@@ -11,6 +11,10 @@
 //
 // Returning an error, or panicking, rejects that one record and undoes all that it did. A function may be run more than
 // once for a record, and in any instance, so what it gives must depend only on its config, its arguments and its state.
+//
+// A call costs some 10 ns in WebAssembly, which is more than many of these functions do. ServeTime, ServeWatermark and
+// ServeWindow avoid it: they run the role from inside setup, where the compiler can inline its function literals.
+//
 // Package sdktest runs these functions in a plain go test.
 package sdk
 
@@ -23,19 +27,18 @@ const NoTime = abi.NoTime
 // Function is a Time, Watermark, Window, WholeWindow, Map, Process or Format.
 type Function interface {
 	role() abi.Role
-	// start declares what the function needs, and returns what runs a batch.
-	start(c *Config) runner
+	// serve declares what the function needs, and runs batches for as long as there are any.
+	serve(c *Config)
 }
 
-type runner func(b batch) error
-
-var setups [abi.Roles]func(*Config) runner
+// roles has the setup of each one that was registered, up to and including its serving.
+var roles [abi.Roles]func(*Config)
 
 // Register gives the plugin a role. Call it from init, once for each role.
 func Register[F Function](setup func(*Config) F) {
 	var zero F
-	if setups[zero.role()] != nil {
+	if roles[zero.role()] != nil {
 		panic("sdk: the " + zero.role().String() + " role is registered twice")
 	}
-	setups[zero.role()] = func(c *Config) runner { return setup(c).start(c) }
+	roles[zero.role()] = func(c *Config) { setup(c).serve(c) }
 }

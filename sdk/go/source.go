@@ -7,8 +7,8 @@ type Format func(input []byte, out *Output) error
 
 func (Format) role() abi.Role { return abi.Format }
 
-func (f Format) start(*Config) runner {
-	return Map(func(r *Record, out *Output) error { return f(r.at(offsetOf(0)).Bytes(), out) }).run
+func (f Format) serve(c *Config) {
+	Map(func(r *Record, out *Output) error { return f(r.at(offsetOf(0)).Bytes(), out) }).serve(c)
 }
 
 // Time gives a record its event time.
@@ -16,17 +16,27 @@ type Time func(r *Record) (int64, error)
 
 func (Time) role() abi.Role { return abi.Time }
 
-func (f Time) start(*Config) runner {
-	return func(b batch) (err error) {
-		for i := range b.count {
-			if r := b.enter(i); r.event.Op == abi.Record {
-				if r.event.Argument, err = f(r); err != nil {
-					return err
+func (f Time) serve(c *Config) { ServeTime(c, f) }
+
+// ServeTime is a quicker Time(assign). In the sandbox it never returns, so setup must end by returning its result.
+func ServeTime(c *Config, assign func(r *Record) (int64, error)) Time {
+	inPlace(func() {
+		for b, ok := c.next(nil); ok; {
+			var failure error
+			for i := range b.count {
+				if r := b.enter(i); r.event.Op == abi.Record {
+					time, err := assign(r)
+					if err != nil {
+						failure = err
+						break
+					}
+					r.event.Argument = time
 				}
 			}
+			b, ok = c.next(failure)
 		}
-		return nil
-	}
+	})
+	return assign
 }
 
 // Watermark is a generator, with an S for each partition. A watermark says that no record at or before it is to come.
@@ -41,21 +51,40 @@ type Watermark[S any] struct {
 
 func (Watermark[S]) role() abi.Role { return abi.Watermark }
 
-func (w Watermark[S]) start(c *Config) runner {
-	states, observe, poll := w.State.store(c), w.Observe, w.Poll
-	return states.around(func(b batch) (err error) {
-		for i := range b.count {
-			r := b.enter(i)
-			s := states.at(r.event.State)
-			if r.event.Op != abi.Poll && observe != nil {
-				if r.event.Argument, err = observe(s, r); err != nil {
-					return err
+func (w Watermark[S]) serve(c *Config) {
+	if w.Observe == nil {
+		w.Observe = func(*S, *Record) (int64, error) { return NoTime, nil }
+	}
+	if w.Poll == nil {
+		w.Poll = func(*S, int64) int64 { return NoTime }
+	}
+	ServeWatermark(c, w.State, w.Observe, w.Poll)
+}
+
+// ServeWatermark is a quicker Watermark{state, observe, poll}, and needs both functions.
+// In the sandbox it never returns, so setup must end by returning its result.
+func ServeWatermark[S any](c *Config, state State[S], observe func(*S, *Record) (int64, error), poll func(*S, int64) int64) Watermark[S] {
+	inPlace(func() {
+		states := state.store(c)
+		for b, ok := states.next(nil); ok; {
+			var failure error
+			for i := range b.count {
+				r := b.enter(i)
+				s, op, answer := states.at(r.event.State), r.event.Op, NoTime
+				if op != abi.Poll {
+					var err error
+					if answer, err = observe(s, r); err != nil {
+						failure = err
+						break
+					}
 				}
+				if op != abi.Record {
+					answer = max(poll(s, r.event.Clock), answer)
+				}
+				r.event.Argument = answer
 			}
-			if r.event.Op != abi.Record && poll != nil {
-				r.event.Argument = max(poll(s, r.event.Clock), r.event.Argument)
-			}
+			b, ok = states.next(failure)
 		}
-		return nil
 	})
+	return Watermark[S]{state, observe, poll}
 }

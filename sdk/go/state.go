@@ -79,7 +79,9 @@ func isPlain(t reflect.Type) bool {
 // store turns the addresses in events into states.
 type store[S any] struct {
 	State[S]
-	plain bool
+	config *Config
+	last   batch
+	plain  bool
 	// open lists the states that were decoded during this call.
 	open []opened[S]
 }
@@ -94,7 +96,7 @@ type opened[S any] struct {
 const isOpen = math.MaxUint32
 
 func (s State[S]) store(c *Config) *store[S] {
-	t := &store[S]{State: s, plain: s.Marshal == nil && isPlain(reflect.TypeFor[S]())}
+	t := &store[S]{State: s, config: c, plain: s.Marshal == nil && isPlain(reflect.TypeFor[S]())}
 	c.declare(abi.State, s.Name, s.Version)
 	for _, m := range s.Migrations {
 		c.declare(abi.MigratesFrom, m.name, m.version)
@@ -132,8 +134,15 @@ func (t *store[S]) decoded(address uint32) *S {
 	return t.open[slot.Address].state
 }
 
-// copyAt returns a state that shares no memory with the one which is kept, so that Merge may take parts of it.
+// copyAt returns a state that shares no slice or map with the one which is kept, so that Merge may take parts of it.
 func (t *store[S]) copyAt(address uint32) *S {
+	if t.plain {
+		return (*S)(pointer(address))
+	}
+	return t.decodedCopy(address)
+}
+
+func (t *store[S]) decodedCopy(address uint32) *S {
 	slot := (*abi.Span)(pointer(address))
 	if slot.Count == isOpen {
 		return t.decode(t.encode(t.open[slot.Address].state))
@@ -162,25 +171,23 @@ func (t *store[S]) encode(state *S) []byte {
 	return data
 }
 
-// around adds migration, and the encoding of states, to what runs a role's own events.
-func (t *store[S]) around(run runner) runner {
-	return func(b batch) error {
+// next is the batches of a role with state. It encodes the states that each one opened, and runs migrations itself.
+func (t *store[S]) next(err error) (batch, bool) {
+	for {
+		if err == nil && len(t.open) > 0 {
+			t.last.request.At = uint32(t.last.count) // No one event is to blame for what follows.
+			for i := range t.open {
+				o := &t.open[i]
+				o.encoded = t.encode(o.state)
+				*o.slot = spanOf(o.encoded)
+			}
+		}
+		b, ok := t.config.next(err)
 		clear(t.open)
-		t.open = t.open[:0]
-		work := run
-		if migrating(b) {
-			work = t.migrate
+		if t.open, t.last = t.open[:0], b; !migrating(b) {
+			return b, ok
 		}
-		if err := work(b); err != nil {
-			return err
-		}
-		b.request.At = uint32(b.count) // No one event is to blame for what follows.
-		for i := range t.open {
-			o := &t.open[i]
-			o.encoded = t.encode(o.state)
-			*o.slot = spanOf(o.encoded)
-		}
-		return nil
+		err = t.migrate(b)
 	}
 }
 

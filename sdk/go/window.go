@@ -23,29 +23,36 @@ type Window[S any] struct {
 
 func (Window[S]) role() abi.Role { return abi.Window }
 
-func (w Window[S]) start(c *Config) runner {
+func (w Window[S]) serve(c *Config) {
 	c.Require(w.Add != nil && w.Merge != nil && w.Result != nil, "its Window needs Add, Merge and Result")
-	states, add, merge, result := w.State.store(c), w.Add, w.Merge, w.Result
-	return states.around(func(b batch) (err error) {
-		for i := range b.count {
-			switch r := b.enter(i); {
-			case r.event.Op == abi.Record:
-				err = add(states.at(r.event.State), r)
-			case r.event.Op == abi.Merge:
-				other := (*S)(pointer(uint32(r.event.Argument)))
-				if !states.plain {
-					other = states.copyAt(uint32(r.event.Argument))
+	ServeWindow(c, w.State, w.Add, w.Merge, w.Result)
+}
+
+// ServeWindow is a quicker Window{state, add, merge, result}.
+// In the sandbox it never returns, so setup must end by returning its result.
+func ServeWindow[S any](c *Config, state State[S], add func(*S, *Record) error, merge func(s, other *S) error, result func(*S, Bounds, *Output) error) Window[S] {
+	inPlace(func() {
+		states := state.store(c)
+		for b, ok := states.next(nil); ok; {
+			var failure error
+			for i := range b.count {
+				var err error
+				if r := b.enter(i); r.event.Op == abi.Record {
+					err = add(states.at(r.event.State), r)
+				} else if r.event.Op == abi.Merge {
+					err = merge(states.at(r.event.State), states.copyAt(uint32(r.event.Argument)))
+				} else if r.event.Op == abi.Result {
+					err = result(states.at(r.event.State), Bounds{r.event.Time, r.event.Clock}, outputOf(i))
 				}
-				err = merge(states.at(r.event.State), other)
-			case r.event.Op == abi.Result:
-				err = result(states.at(r.event.State), Bounds{r.event.Time, r.event.Clock}, b.output(i))
+				if err != nil {
+					failure = err
+					break
+				}
 			}
-			if err != nil {
-				return err
-			}
+			b, ok = states.next(failure)
 		}
-		return nil
 	})
+	return Window[S]{state, add, merge, result}
 }
 
 // WholeWindow is a window function that sees all of a window's records at once. The host keeps them.
@@ -58,25 +65,23 @@ type WholeWindow struct {
 
 func (WholeWindow) role() abi.Role { return abi.Window }
 
-func (w WholeWindow) start(c *Config) runner {
+func (w WholeWindow) serve(c *Config) {
 	c.Require(w.Result != nil, "its WholeWindow needs Result")
 	c.declare(abi.WholeWindow, "", 0)
 	var records []*Record
-	return func(b batch) (err error) {
-		for i := uintptr(0); i < b.count && err == nil; i++ {
-			switch r := b.enter(i); {
-			case r.event.Op == abi.Record && w.Check != nil:
-				err = w.Check(r)
-			case r.event.Op == abi.Result:
-				rows := (*abi.Span)(unsafe.Pointer(&r.event.Argument))
-				records = records[:0]
-				for k := range rows.Count {
-					records = append(records, (*Record)(pointer(rows.Address+k*uint32(b.stride))))
-				}
-				err = w.Result(records, Bounds{r.event.Time, r.event.Clock}, b.output(i))
-				clear(records) // They would keep an outgrown buffer alive.
-			}
+	batches(c.next).each(func(i uintptr, r *Record, b batch) error {
+		switch {
+		case r.event.Op == abi.Record && w.Check != nil:
+			return w.Check(r)
+		case r.event.Op != abi.Result:
+			return nil
 		}
-		return err
-	}
+		rows := (*abi.Span)(unsafe.Pointer(&r.event.Argument))
+		records = records[:0]
+		for k := range rows.Count {
+			records = append(records, (*Record)(pointer(rows.Address+k*uint32(b.stride))))
+		}
+		defer clear(records) // They would keep an outgrown buffer alive.
+		return w.Result(records, Bounds{r.event.Time, r.event.Clock}, outputOf(i))
+	})
 }
