@@ -41,14 +41,6 @@ func appendHeaders(dst []byte, headers map[string][]string) []byte {
 	return Close(dst, '}')
 }
 
-// Close ends an array or an object each of whose items was followed by a comma.
-func Close(text []byte, bracket byte) []byte {
-	if last := len(text) - 1; text[last] == ',' {
-		text = text[:last]
-	}
-	return append(text, bracket)
-}
-
 // ShortenEntry makes an entry fit a size, by turning its record into the first part of its text. The position stays,
 // so the whole record can still be found in its source.
 func ShortenEntry(entry []byte, limit int) []byte {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"wasmflow/host/record"
@@ -15,7 +16,12 @@ type Shape struct {
 }
 
 // Seal ends the claiming of slots.
-func (s *Shape) Seal() { s.found = make([]atomic.Bool, len(s.Fields())) }
+func (s *Shape) Seal() {
+	s.found = make([]atomic.Bool, len(s.Fields()))
+	for slot, name := range s.Fields() {
+		s.found[slot].Store(strings.HasPrefix(name, "$")) // These come from beside the text.
+	}
+}
 
 // Survey notes which FIELDs the records have.
 func (s *Shape) Survey(records []*record.Record) {

@@ -26,8 +26,9 @@ type Item struct {
 
 // Progress is how far an edge has come.
 type Progress struct {
-	Watermark, Clock int64
-	Idle             bool
+	Watermark int64 `json:"watermark"`
+	Clock     int64 `json:"clock"`
+	Idle      bool  `json:"idle,omitempty"`
 }
 
 // NoProgress is that of an edge on which nothing has happened.
@@ -48,7 +49,9 @@ type Stream struct {
 }
 
 // Add appends a record.
-func (s *Stream) Add(r *record.Record, tick Tick) { s.Items = append(s.Items, Item{Record: r, Tick: tick}) }
+func (s *Stream) Add(r *record.Record, tick Tick) {
+	s.Items = append(s.Items, Item{Record: r, Tick: tick})
+}
 
 // Reset empties the stream and keeps its storage.
 func (s *Stream) Reset() { s.Items, s.Marks = s.Items[:0], s.Marks[:0] }

@@ -101,6 +101,16 @@ func (f *Fields) HasNull(r *record.Record) bool {
 	return false
 }
 
+// TooLong reports whether any one FIELD of the key is past the limit in r.
+func (f *Fields) TooLong(r *record.Record) bool {
+	for i := range f.fields {
+		if !(Key{Value: f.fields[i].Of(r)}).Fits() {
+			return true
+		}
+	}
+	return false
+}
+
 // AppendMembers appends a key as members of a JSON object, each followed by a comma.
 func (f *Fields) AppendMembers(dst []byte, key record.Value) []byte {
 	switch len(f.fields) {
@@ -114,6 +124,20 @@ func (f *Fields) AppendMembers(dst []byte, key record.Value) []byte {
 		var part string
 		part, rest, _ = strings.Cut(rest, separator)
 		dst = append(append(append(dst, label...), part...), ',')
+	}
+	return dst
+}
+
+// AppendValues appends the value of each FIELD of a key.
+func (f *Fields) AppendValues(dst []record.Value, key record.Value) []record.Value {
+	switch len(f.fields) {
+	case 0:
+		return dst
+	case 1:
+		return append(dst, key)
+	}
+	for part := range strings.SplitSeq(key.Text(), separator) {
+		dst = append(dst, jsonscan.Item{Text: part}.Value())
 	}
 	return dst
 }

@@ -8,6 +8,7 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/record"
+	"wasmflow/host/wire"
 )
 
 // Stamp places a cause, a record or a timer, in the order of the reference machine. What follows from it takes its
@@ -71,6 +72,7 @@ type Context struct {
 	origin     *record.Origin
 	outputs    [flow.Ports][]output
 	disordered bool
+	convert    Convert
 	// work counts towards the size of the round.
 	work    int
 	charged int64
@@ -82,6 +84,19 @@ func (c *Context) common() *Context { return c }
 func (c *Context) Item(index int) (*flow.Item, Stamp) {
 	item := &c.operator.input.Items[index]
 	return item, Stamp{Tick: item.Tick, Index: uint32(index)}
+}
+
+// ReadState reads the state of a function or a plugin, which is lent until the next call.
+func (c *Context) ReadState(r *wire.Reader) []byte {
+	state := r.Bytes()
+	if c.convert == nil || r.Err != nil {
+		return state
+	}
+	state, err := c.convert(state)
+	if err != nil {
+		r.Fail(err)
+	}
+	return state
 }
 
 // Charge adds to, or takes from, the memory that the Logic holds outside its entries.
@@ -102,7 +117,9 @@ func (c *Context) Emit(text []byte, like *record.Record) {
 func (c *Context) Pass(r *record.Record) { c.add(flow.Results, r) }
 
 // SetLate sets a record aside as late.
-func (c *Context) SetLate(r *record.Record, used bool) { c.add(flow.Late, c.Late(r, c.Watermark, used)) }
+func (c *Context) SetLate(r *record.Record, used bool) {
+	c.add(flow.Late, c.Late(r, c.Watermark, used))
+}
 
 // SetRejected sets a record aside as rejected.
 func (c *Context) SetRejected(r *record.Record, fault *record.Fault) {

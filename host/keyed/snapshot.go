@@ -63,11 +63,16 @@ func (o *Operator) TakeSnapshot() [][]byte {
 	return all
 }
 
-// Restore loads a new step from a full snapshot and those that followed it, taken at that progress.
-func (o *Operator) Restore(segments [][]byte, progress flow.Progress) error {
+// Convert turns the state of a function or a plugin, as it was saved before an edit, into what the step now uses.
+// Threads share it.
+type Convert func(state []byte) ([]byte, error)
+
+// Restore loads a new step from a full snapshot and those that followed it, taken at that progress. convert may be nil.
+func (o *Operator) Restore(segments [][]byte, progress flow.Progress, convert Convert) error {
 	errs := make([]error, len(o.shards))
 	flow.Parallel(len(o.shards), func(i int) {
-		o.shards[i].common().Progress = progress
+		context := o.shards[i].common()
+		context.Progress, context.convert = progress, convert
 		errs[i] = o.shards[i].restore(segments)
 	})
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {

@@ -17,15 +17,27 @@ func (l *Layout) Fields() []string { return l.fields }
 
 // Field returns the way to read a FIELD, and gives it a slot if it needs one. All calls come before any record is parsed.
 func (l *Layout) Field(name string) Field {
-	if read := besideText(name); read != nil {
-		return Field{Name: name, beside: read}
+	switch name {
+	case "$time":
+		return Field{Name: name, beside: func(r *Record) Value { return IntValue(r.Time) }}
+	case "$clock":
+		return Field{Name: name, beside: clockOf}
 	}
 	slot := slices.Index(l.fields, name)
 	if slot < 0 {
 		slot = len(l.fields)
 		l.fields = append(l.fields, name)
 	}
-	return Field{Name: name, slot: slot}
+	read := ofMessage(name)
+	if read == nil {
+		return Field{Name: name, slot: slot}
+	}
+	return Field{Name: name, beside: func(r *Record) Value {
+		if r.Origin.Subject == "" { // The result of a window that was keyed by this FIELD has it in its text.
+			return r.Fields[slot]
+		}
+		return read(r)
+	}}
 }
 
 // Field reads one FIELD from records of one Layout.
@@ -46,13 +58,8 @@ func (f *Field) Of(r *Record) Value {
 // Slot is the field's index in Record.Fields, if it has one.
 func (f *Field) Slot() (slot int, ok bool) { return f.slot, f.beside == nil }
 
-func besideText(name string) func(*Record) Value {
-	switch name {
-	case "$time":
-		return func(r *Record) Value { return IntValue(r.Time) }
-	case "$clock":
-		return clockOf
-	case "$subject":
+func ofMessage(name string) func(*Record) Value {
+	if name == "$subject" {
 		return func(r *Record) Value { return textOrAbsent(r.Origin.Subject) }
 	}
 	if header, ok := strings.CutPrefix(name, "$header."); ok {

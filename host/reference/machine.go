@@ -124,6 +124,7 @@ func (m *machine) tick(source string, first event) {
 				s.take(input, e)
 			}
 		}
+		s.catchUp()
 		given[s.spec.Name], s.output = s.output, nil
 	}
 	for _, sink := range m.pipeline.Sinks {

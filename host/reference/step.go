@@ -21,6 +21,8 @@ type step struct {
 	logic  logic
 	inputs merge
 	mark
+	// coming is the mark that its inputs have reached in this tick.
+	coming mark
 	// delay is how far the watermark that the step hands on lies behind its own.
 	delay int64
 	// arrivals counts the records taken.
@@ -30,7 +32,7 @@ type step struct {
 }
 
 func newStep(p *pipeline.Pipeline, spec *pipeline.Step, outcome *Outcome) *step {
-	s := &step{spec: spec, inputs: newMerge(len(spec.Inputs())), mark: beginning, outcome: outcome}
+	s := &step{spec: spec, inputs: newMerge(len(spec.Inputs())), mark: beginning, coming: beginning, outcome: outcome}
 	switch join := spec.Join; {
 	case spec.Stateless():
 		s.logic = stateless{}
@@ -67,8 +69,13 @@ func (s *step) take(input int, e event) {
 		s.logic.record(s, input, e.record)
 		return
 	}
+	s.coming = s.inputs.take(input, e.mark)
+}
+
+// catchUp takes the marks of a tick, after all of its records.
+func (s *step) catchUp() {
 	before := s.mark
-	if s.mark = s.inputs.take(input, e.mark); s.mark != before {
+	if s.mark = s.coming; s.mark != before {
 		s.logic.advance(s, before)
 		s.output = append(s.output, event{mark: mark{plus(s.watermark, -s.delay), s.clock}})
 	}

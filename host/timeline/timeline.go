@@ -117,6 +117,17 @@ func (t *Timeline[T]) Remove(time int64) T {
 	return item
 }
 
+// Drain removes and yields the points at or before a time.
+func (t *Timeline[T]) Drain(until int64) iter.Seq2[int64, T] {
+	return func(yield func(int64, T) bool) {
+		for first := t.First(); first != nil && first.Time <= until; first = t.First() {
+			if time := first.Time; !yield(time, t.Remove(time)) {
+				return
+			}
+		}
+	}
+}
+
 // seek finds the first point at or after a time. Past the end it gives the block after the last.
 func (t *Timeline[T]) seek(time int64) (block, index int) {
 	for end := len(t.blocks); block < end; {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"wasmflow/host/key"
+	"wasmflow/host/plugin"
 	"wasmflow/host/record"
 )
 
@@ -11,9 +12,8 @@ import (
 // entries of states with bytes that are valid until the next call, and never writes into the old ones.
 type Generator interface {
 	// Observe shows each record to states[partitions[i]], polls it if asked, and gives a watermark or NoTime for each.
-	Observe(records []*record.Record, partitions []uint32, states [][]byte, poll bool, answers []int64,
-		fail func(index int, fault *record.Fault))
-	Poll(states [][]byte, clock int64, answers []int64) error
+	Observe(records []*record.Record, partitions []uint32, states [][]byte, poll bool, answers []int64) []plugin.Failure
+	Poll(states [][]byte, clock int64, answers []int64) []plugin.Failure
 }
 
 // lookahead holds a generator's answers for records that have not had their turn, so that it is called once a batch.
@@ -53,7 +53,7 @@ func (t *Tracker) observe(records []*record.Record) (*key.Entry[partition], int6
 func (t *Tracker) lookAhead(records []*record.Record) {
 	a, clock := &t.ahead, t.Clock
 	for _, r := range records[:min(len(records), max(a.size, shortestLookahead))] {
-		if t.kind != NoClock {
+		if r.Fault == nil && t.kind != NoClock {
 			clock = t.stamp(r, clock)
 		}
 		if r.Fault != nil || t.isFuture(r, clock) {
@@ -74,19 +74,17 @@ func (t *Tracker) runAhead(n int) {
 	a.loadStates()
 	a.answers = slices.Grow(a.answers[:0], n)[:n]
 	a.faults = nil
-	t.rules.Generator.Observe(a.records[:n], a.indexes[:n], a.states, !t.periodic(), a.answers, a.fail)
+	for _, failure := range t.rules.Generator.Observe(a.records[:n], a.indexes[:n], a.states, !t.periodic(), a.answers) {
+		if a.faults == nil {
+			a.faults = map[int]*record.Fault{}
+		}
+		a.faults[failure.Index] = failure.Fault
+	}
 	a.buffer = a.buffer[:0]
 	for i, state := range a.states { // The source's other logs may call the generator before these are needed.
 		a.buffer = append(a.buffer, state...)
 		a.states[i] = a.buffer[len(a.buffer)-len(state):]
 	}
-}
-
-func (a *lookahead) fail(index int, fault *record.Fault) {
-	if a.faults == nil {
-		a.faults = map[int]*record.Fault{}
-	}
-	a.faults[index] = fault
 }
 
 // Settle brings the generators' states to the last record that was seen, and lets go of all records.
@@ -105,23 +103,22 @@ func (t *Tracker) Settle() {
 	a.records, a.indexes, a.used = a.records[:0], a.indexes[:0], 0
 }
 
-func (t *Tracker) pollGenerator() error {
+func (t *Tracker) pollGenerator() {
 	t.Settle()
 	a := &t.ahead
 	if a.partitions = slices.AppendSeq(a.partitions, t.counted); len(a.partitions) == 0 {
-		return nil
+		return
 	}
 	a.loadStates()
 	a.answers = slices.Grow(a.answers[:0], len(a.states))[:len(a.states)]
-	if err := t.rules.Generator.Poll(a.states, t.Clock, a.answers); err != nil {
-		a.partitions = a.partitions[:0]
-		return err
+	t.PollFault = nil
+	if failures := t.rules.Generator.Poll(a.states, t.Clock, a.answers); len(failures) > 0 {
+		t.PollFault = failures[0].Fault
 	}
 	for i, p := range a.partitions {
 		t.raise(p, a.answers[i])
 	}
 	a.storeStates()
-	return nil
 }
 
 func (a *lookahead) loadStates() {

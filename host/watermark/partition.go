@@ -47,12 +47,8 @@ func (t *Tracker) Expect(r *record.Record) {
 	t.place(p)
 }
 
-// ReleaseExpected lets partitions become idle although they have unread messages, and reports whether there were any.
-func (t *Tracker) ReleaseExpected() bool {
-	held := t.Expects()
-	t.release(record.EndOfTime - 1)
-	return held
-}
+// ReleaseExpected lets partitions become idle although they have unread messages.
+func (t *Tracker) ReleaseExpected() { t.release(record.EndOfTime - 1) }
 
 // Expects reports whether some partition is being waited for because it has unread messages.
 func (t *Tracker) Expects() bool { return t.holds.Min() != record.EndOfTime }
@@ -126,10 +122,9 @@ func (t *Tracker) raise(p *key.Entry[partition], watermark int64) {
 	}
 }
 
-func (t *Tracker) poll() error {
-	var err error
+func (t *Tracker) poll() {
 	if t.rules.Generator != nil {
-		err = t.pollGenerator()
+		t.pollGenerator()
 	}
 	for _, slot := range t.unpolled {
 		if p := t.partitions.At(slot); p.Item.unpolled {
@@ -139,7 +134,6 @@ func (t *Tracker) poll() error {
 	}
 	t.unpolled = t.unpolled[:0]
 	t.update()
-	return err
 }
 
 func (p *partition) deadline() int64 {
@@ -147,7 +141,7 @@ func (p *partition) deadline() int64 {
 	case p.roseAt == record.NoTime || p.heldUntil > 0:
 		return record.EndOfTime
 	case p.idle:
-		return p.seenAt + forgetAfterMs
+		return max(p.seenAt, p.roseAt+p.timeout) + forgetAfterMs
 	}
 	return record.AddTime(p.roseAt, p.timeout)
 }

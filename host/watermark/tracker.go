@@ -19,12 +19,14 @@ type Rules struct {
 	TimeIsClock bool
 }
 
-// Tracker follows one log. For each record, call Arrive and then See.
+// Tracker follows one log. For each record that has no Fault, call Arrive and then See.
 type Tracker struct {
 	// Clock is the log's, or NoTime.
 	Clock int64
 	// Future counts the records that were too far ahead of the clock to be shown to a generator.
 	Future int64
+	// PollFault is why the generator failed when it was last polled, if it did. There is no record to reject for that.
+	PollFault *record.Fault
 	// Disorder counts records by the number of bits in how far each lay behind its partition's highest time.
 	Disorder [65]int64
 
@@ -85,6 +87,12 @@ func NewTracker(rules *Rules, kind ClockKind) *Tracker {
 // Watermark is the log's.
 func (t *Tracker) Watermark() int64 { return t.merge.Watermark }
 
+// Ended reports whether the log has.
+func (t *Tracker) Ended() bool { return t.merge.Watermark == record.EndOfTime }
+
+// Partitioned reports whether the log may have more than one partition.
+func (t *Tracker) Partitioned() bool { return t.rules.Watermark != nil && t.rules.PartitionBy != "" }
+
 // Idle reports whether the log has nothing waiting and no partition that is active.
 func (t *Tracker) Idle() bool {
 	if t.quietAt == record.NoTime || t.rules.Watermark == nil {
@@ -100,18 +108,16 @@ func (t *Tracker) Idle() bool {
 func (t *Tracker) Begin(now int64) { t.now = now }
 
 // Arrive moves the clock to that of the log's next record, and gives the record the log's clock.
-func (t *Tracker) Arrive(r *record.Record) error {
-	var err error
+func (t *Tracker) Arrive(r *record.Record) {
 	if t.kind != NoClock {
 		if clock := t.stamp(r, t.Clock); clock != t.Clock {
-			err = t.moveClock(clock)
+			t.moveClock(clock)
 		}
 	}
 	t.quietAt = record.NoTime
 	if !t.started {
 		t.start()
 	}
-	return err
 }
 
 // stamp gives a record its clock, which is no earlier than the one before, and returns it.
@@ -131,8 +137,8 @@ func (t *Tracker) stamp(r *record.Record, before int64) int64 {
 // plugin be called once for many. A fault means that the record is to be rejected.
 func (t *Tracker) See(records []*record.Record) *record.Fault {
 	r := records[0]
-	if r.Fault != nil || t.rules.Watermark == nil {
-		return r.Fault
+	if t.rules.Watermark == nil {
+		return nil
 	}
 	if t.holds.Min() <= r.Position {
 		t.release(r.Position)
@@ -175,24 +181,23 @@ func (t *Tracker) isFuture(r *record.Record, clock int64) bool {
 
 // Quiet says that a live log has nothing waiting. clock is its own word for the time, or NoTime to let its clock move
 // with the wall clock.
-func (t *Tracker) Quiet(clock int64) error {
+func (t *Tracker) Quiet(clock int64) {
 	switch {
 	case t.kind == WallClock:
 		clock = t.now
 	case clock == record.NoTime && t.quietAt != record.NoTime:
 		clock = record.AddTime(t.Clock, min(t.now-t.quietAt, longestWaitMs))
 	}
-	var err error
+	t.ReleaseExpected() // Nothing is unread.
 	if clock > t.Clock {
-		err = t.moveClock(clock)
-		if err == nil && t.rules.Watermark != nil && !t.periodic() {
-			err = t.poll()
+		t.moveClock(clock)
+		if t.rules.Watermark != nil && !t.periodic() {
+			t.poll()
 		}
 	}
 	if t.quietAt = t.now; t.firstAt == record.NoTime {
 		t.firstAt = t.idleClock
 	}
-	return err
 }
 
 // Declare takes a watermark that an upstream pipeline has published for what has been read.
@@ -203,7 +208,7 @@ func (t *Tracker) Declare(watermark int64) {
 // End says that the log has no more records.
 func (t *Tracker) End() { t.merge.Watermark = record.EndOfTime }
 
-func (t *Tracker) moveClock(clock int64) error {
+func (t *Tracker) moveClock(clock int64) {
 	switch {
 	case t.kind == RecordClock || t.Clock == record.NoTime:
 		t.idleClock = clock
@@ -212,10 +217,7 @@ func (t *Tracker) moveClock(clock int64) error {
 	}
 	t.Clock = clock
 	if t.rules.Watermark == nil {
-		return nil
-	}
-	if t.firstAt == record.NoTime && t.started { // The first records had no clock.
-		t.start()
+		return
 	}
 	if t.deadlines.Min() <= t.idleClock || t.drift != record.NoTime {
 		t.expire()
@@ -223,9 +225,8 @@ func (t *Tracker) moveClock(clock int64) error {
 	if t.periodic() && clock >= t.nextPoll {
 		interval := t.rules.Interval
 		t.nextPoll = clock - (clock%interval+interval)%interval + interval
-		return t.poll()
+		t.poll()
 	}
-	return nil
 }
 
 func (t *Tracker) periodic() bool { return t.rules.Interval > 0 && t.kind != NoClock }

@@ -18,7 +18,7 @@ type counting struct {
 type tally struct {
 	accumulator
 	records int64
-	// highest is the latest event time in the window, which is its result's.
+	// highest is the latest event time in the window.
 	highest int64
 }
 
@@ -36,16 +36,18 @@ func (c *counting) Record(item *flow.Item, k key.Key) {
 	c.add(e.Item.id, r)
 	e.Item.records, e.Item.highest = e.Item.records+1, max(e.Item.highest, r.Time)
 	if e.Item.records >= c.config.Count {
-		c.close(e, e.Item.highest)
+		c.close(e, c.shard.Watermark)
 	}
 }
 
-// Timer closes an unfinished window. The watermark may have passed its records, which must not make its result late.
+// Timer closes an unfinished window.
 func (c *counting) Timer(e *key.Entry[tally], _ keyed.TimerKind, _ int64) {
-	c.close(e, max(e.Item.highest, min(c.shard.WatermarkBefore+1, record.MaxTime)))
+	c.close(e, c.shard.WatermarkBefore)
 }
 
-func (c *counting) close(e *key.Entry[tally], time int64) {
+// close gives a window's result. The watermark may have passed its records, which must not make the result late.
+func (c *counting) close(e *key.Entry[tally], watermark int64) {
+	time := max(e.Item.highest, min(watermark+1, record.MaxTime))
 	c.promise(e.Item.id, promise{key: e.Key, window: aggregate.Window{Start: record.NoTime, End: record.NoTime}, time: time})
 	c.function.Free(e.Item.id)
 	c.shard.Remove(e)

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"sort"
 	"time"
 
 	"wasmflow/host/pipeline"
@@ -68,20 +69,23 @@ func (g *Grid) boundary(number int64) int64 {
 		wall = time.Date(1970, time.Month(1+number), 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 	}
 	wall += g.offset
-	for from := wall - dayMs; ; {
-		at := max(from, wall-(g.wall(from)-from))
-		_, change := time.UnixMilli(from).In(g.zone).ZoneBounds()
-		if change.IsZero() || at < change.UnixMilli() {
-			return at
-		}
-		from = max(change.UnixMilli(), from+1)
+	byOldOffset, byNewOffset := wall-g.zoneOffset(wall-dayMs), wall-g.zoneOffset(wall+dayMs)
+	switch wall {
+	case g.wall(byOldOffset):
+		return byOldOffset
+	case g.wall(byNewOffset):
+		return byNewOffset
 	}
+	// The clocks jumped over it, at some moment between the two.
+	return byNewOffset + int64(sort.Search(int(byOldOffset-byNewOffset), func(ms int) bool { return g.wall(byNewOffset+int64(ms)) >= wall }))
 }
 
 // wall is what the zone's clocks show at a moment, as if it were UTC.
-func (g *Grid) wall(ms int64) int64 {
+func (g *Grid) wall(ms int64) int64 { return ms + g.zoneOffset(ms) }
+
+func (g *Grid) zoneOffset(ms int64) int64 {
 	_, seconds := time.UnixMilli(ms).In(g.zone).Zone()
-	return ms + int64(seconds)*1000
+	return int64(seconds) * 1000
 }
 
 // floor rounds down to a multiple, also before 1970.

@@ -80,8 +80,8 @@ func (h *hopping) Record(item *flow.Item, k key.Key) {
 
 // revise gives a new result for each window of a pane that has closed and is still kept.
 func (h *hopping) revise(e *key.Entry[panes], pane int64) {
-	lastClosed, first := h.last(h.shard.Watermark+1-h.size), h.first(pane)
-	for start := min(h.last(pane), lastClosed); start >= first && !h.isExpired(start+h.size); start -= h.every {
+	firstKept := h.firstOpen(record.AddTime(h.shard.Watermark, -h.lateness))
+	for start := max(h.first(pane), firstKept); start <= pane && h.isClosed(start+h.size); start += h.every {
 		h.giveWindow(e, start, late)
 	}
 }
@@ -140,7 +140,7 @@ func (h *hopping) giveEarly(e *key.Entry[panes]) {
 
 func (h *hopping) giveWindow(e *key.Entry[panes], start int64, firing firing) {
 	id := h.function.New()
-	if h.size > fewPanes*h.every && h.function.Bounded() && firing != late {
+	if h.size > fewPanes*h.every && h.function.Bounded() {
 		h.mergeFolds(id, &e.Item, start)
 	} else {
 		for pane := range e.Item.Between(start, start+h.size-1) {

@@ -2,6 +2,8 @@
 package window
 
 import (
+	"slices"
+
 	"wasmflow/host/aggregate"
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
@@ -15,8 +17,20 @@ import (
 // NewFunction makes one thread's window function.
 type NewFunction func(aggregate.Outcomes) aggregate.Function
 
-// New makes a window step.
-func New(options keyed.Options, config *pipeline.Window, newFunction NewFunction) (*keyed.Operator, error) {
+// OwnMembers lists the members that the step puts in each result beside the function's.
+func OwnMembers(config *pipeline.Window) []string {
+	members := slices.Clone(config.Key)
+	if config.Count == 0 {
+		members = append(members, "window_start", "window_end")
+	}
+	if config.Revises() {
+		members = append(members, "firing")
+	}
+	return members
+}
+
+// New makes a window step. Only a tumbling window uses the grid.
+func New(options keyed.Options, config *pipeline.Window, grid Grid, newFunction NewFunction) *keyed.Operator {
 	begin := func(w *windows, context *keyed.Context) {
 		*w = windows{context: context, config: config, key: options.Keys[0], lateness: config.AllowedLateness,
 			screens: config.Revises() || config.Session > 0 || config.Count > 0}
@@ -24,33 +38,29 @@ func New(options keyed.Options, config *pipeline.Window, newFunction NewFunction
 	}
 	switch {
 	case config.Tumble != nil:
-		grid, err := NewGrid(*config.Tumble, config.Offset, config.Zone)
-		if err != nil {
-			return nil, err
-		}
 		return keyed.New(options, func(shard *keyed.Shard[accumulator]) keyed.Logic[accumulator] {
 			logic := &tumbling{shard: shard, grid: grid}
 			begin(&logic.windows, &shard.Context)
 			return logic
-		}), nil
+		})
 	case config.Hop != nil:
 		return keyed.New(options, func(shard *keyed.Shard[panes]) keyed.Logic[panes] {
 			logic := &hopping{shard: shard, hops: hops{config.Hop.Size, config.Hop.Every, config.Offset}}
 			begin(&logic.windows, &shard.Context)
 			return logic
-		}), nil
+		})
 	case config.Session > 0:
 		return keyed.New(options, func(shard *keyed.Shard[sessionList]) keyed.Logic[sessionList] {
 			logic := &sessions{shard: shard}
 			begin(&logic.windows, &shard.Context)
 			return logic
-		}), nil
+		})
 	}
 	return keyed.New(options, func(shard *keyed.Shard[tally]) keyed.Logic[tally] {
 		logic := &counting{shard: shard}
 		begin(&logic.windows, &shard.Context)
 		return logic
-	}), nil
+	})
 }
 
 // windows is what all kinds of window share: the rules of closing, and the dealings with the function.
@@ -238,7 +248,7 @@ func (w *windows) save(a accumulator, out *wire.Writer) {
 }
 
 func (w *windows) load(in *wire.Reader) accumulator {
-	id, err := w.function.Load(in.Bytes())
+	id, err := w.function.Load(w.context.ReadState(in))
 	if err != nil {
 		in.Fail(err)
 	}

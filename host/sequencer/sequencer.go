@@ -1,0 +1,195 @@
+// Package sequencer takes each next record from the log with the lowest watermark, and cuts that order into epochs
+// for the steps. It does no I/O.
+package sequencer
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/record"
+	"wasmflow/host/watermark"
+)
+
+// Sequencer puts the records of all logs in one order.
+type Sequencer struct {
+	// Logs are in the order in which ties go.
+	Logs    []*Log
+	Sources []*Source
+	// MarksClock makes each move of a clock a mark, for steps with clock timers. Otherwise the clock travels only
+	// with the watermark.
+	MarksClock bool
+
+	order   watermark.Lowest
+	tick    flow.Tick
+	visited []*Log
+}
+
+// Source merges the logs of one source.
+type Source struct {
+	Node *flow.Node
+	Logs []*Log
+
+	merge    *watermark.Merge
+	progress flow.Progress
+	maker    *flow.Maker
+}
+
+// Log is one log of a source.
+type Log struct {
+	*watermark.Tracker
+
+	source         *Source
+	index, sibling int
+	// told is the progress that the source knows of.
+	told flow.Progress
+	// offer has the records that the supply has shown, and taken counts those that it has not been told of.
+	offer []*record.Record
+	taken int
+	take  *Take
+}
+
+// AddSource adds a source with a tracker for each of its logs, going on from the progress of its node.
+func (s *Sequencer) AddSource(node *flow.Node, trackers []*watermark.Tracker) {
+	source := &Source{Node: node, merge: watermark.NewMerge(0), progress: node.Progress, maker: flow.NewMaker("", nil)}
+	source.merge.Watermark = node.Progress.Watermark
+	for i, tracker := range trackers {
+		l := &Log{Tracker: tracker, source: source, index: len(s.Logs), sibling: i}
+		l.told = l.progress()
+		source.merge.Set(i, l.told.Watermark, l.told.Idle)
+		s.order.Set(l.index, l.told.Watermark)
+		s.Logs, source.Logs = append(s.Logs, l), append(source.Logs, l)
+	}
+	s.Sources = append(s.Sources, source)
+}
+
+// Holder is the index in the sequencer of the log that holds the source's watermark back, unless all are idle.
+func (s *Source) Holder() (index int, ok bool) {
+	sibling, ok := s.merge.Holder()
+	return s.Logs[sibling].index, ok
+}
+
+// Partitioned reports whether its logs may have more than one partition.
+func (s *Source) Partitioned() bool { return s.Logs[0].Partitioned() }
+
+// Ended reports whether every log has ended.
+func (s *Sequencer) Ended() bool { return s.order.Min() == record.EndOfTime }
+
+// Epoch fills the sources' outputs with up to that many records, and adds its takes to a cut that has all else.
+func (s *Sequencer) Epoch(supply Supply, cut *Cut, budget int) {
+	s.begin(cut)
+	for budget > 0 && s.order.Min() != record.EndOfTime {
+		l := s.Logs[s.order.Which()]
+		if l.take == nil {
+			l.take, s.visited = &Take{Log: l.index}, append(s.visited, l)
+			l.Begin(cut.Now)
+		}
+		if len(l.offer) == 0 {
+			l.report(supply)
+			offer := supply.Peek(l.index)
+			if l.offer = offer.Records; len(l.offer) == 0 {
+				if !s.findEmpty(l, offer) {
+					break
+				}
+				continue
+			}
+		}
+		n := s.run(l, l.offer[:min(len(l.offer), budget)])
+		l.offer, l.taken, l.take.Records, budget = l.offer[n:], l.taken+n, l.take.Records+n, budget-n
+	}
+	s.end(supply, cut)
+}
+
+func (s *Sequencer) begin(cut *Cut) {
+	s.tick = 0
+	for _, source := range s.Sources {
+		source.maker.Reset()
+		source.Node.Output.SetUntil(flow.AllTicks)
+	}
+	for _, declared := range cut.Declared {
+		s.Logs[declared.Log].Declare(declared.Watermark)
+		s.passOn(s.Logs[declared.Log])
+	}
+	for i := 0; cut.Release && i < len(s.Logs); i++ {
+		s.Logs[i].ReleaseExpected()
+	}
+}
+
+func (s *Sequencer) end(supply Supply, cut *Cut) {
+	for _, l := range s.visited {
+		l.Settle()
+		l.report(supply)
+		if l.take.Records > 0 || l.take.Then != Pending {
+			cut.Takes = append(cut.Takes, *l.take)
+		}
+		l.offer, l.take = nil, nil
+		s.order.Set(l.index, l.Watermark())
+	}
+	s.visited = s.visited[:0]
+}
+
+func (l *Log) report(supply Supply) {
+	if l.taken > 0 {
+		supply.Take(l.index, l.taken)
+		l.taken = 0
+	}
+}
+
+// run takes records from a log until another has its turn, and returns how many.
+func (s *Sequencer) run(l *Log, records []*record.Record) int {
+	out := &l.source.Node.Output
+	for i, r := range records {
+		fault, before := r.Fault, l.told.Watermark
+		if fault == nil {
+			l.Arrive(r)
+			if l.Watermark() != before || l.told.Idle || s.MarksClock && l.Clock != l.told.Clock {
+				s.passOn(l)
+			}
+			fault = l.See(records[i:])
+		}
+		if s.tick++; fault == nil {
+			out[flow.Results].Add(r, s.tick)
+		} else {
+			out[flow.Rejected].Add(l.source.maker.Reject(r, fault), s.tick)
+		}
+		if l.Watermark() != before {
+			if s.passOn(l); s.order.Which() != l.index {
+				return i + 1
+			}
+		}
+	}
+	return len(records)
+}
+
+// findEmpty deals with a log that has no record to give, and reports whether the epoch goes on without it.
+func (s *Sequencer) findEmpty(l *Log, offer Offer) bool {
+	switch l.take.Then = offer.Status; offer.Status {
+	case Pending:
+		return false
+	case Quiet:
+		l.take.Clock = offer.Clock
+		l.Quiet(offer.Clock)
+	case Ended:
+		l.End()
+	}
+	s.passOn(l)
+	s.order.Set(l.index, record.EndOfTime)
+	return true
+}
+
+func (l *Log) progress() flow.Progress {
+	return flow.Progress{Watermark: l.Watermark(), Clock: l.Clock, Idle: l.Idle()}
+}
+
+// passOn tells the steps how far a log has come, if that moves its source.
+func (s *Sequencer) passOn(l *Log) {
+	l.told = l.progress()
+	s.order.Set(l.index, l.told.Watermark)
+	source := l.source
+	source.merge.Set(l.sibling, l.told.Watermark, l.told.Idle)
+	last := source.progress
+	next := flow.Progress{Watermark: source.merge.Update(), Clock: max(last.Clock, l.Clock), Idle: source.merge.Idle()}
+	if next.Watermark != last.Watermark || next.Idle != last.Idle || s.MarksClock && next.Clock != last.Clock {
+		s.tick++
+		source.progress = next
+		results := &source.Node.Output[flow.Results]
+		results.Marks = append(results.Marks, flow.Mark{Progress: next, Tick: s.tick})
+	}
+}

@@ -1,0 +1,71 @@
+package join
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+	"wasmflow/host/wire"
+)
+
+// interval pairs records whose times lie in a range of each other. It holds each, by its time, until the watermark
+// has passed the last time that could match it.
+type interval struct {
+	joiner
+	pipeline.Range
+}
+
+// reach is how far before and after a record of one side its partners lie.
+func (j *interval) reach(side uint32) (before, after int64) {
+	if side == left {
+		return j.Low, j.High
+	}
+	return -j.High, -j.Low
+}
+
+func (j *interval) Record(item *flow.Item, k key.Key) {
+	r, matched := item.Record, false
+	before, after := j.reach(item.Input)
+	e := j.shard.Find(k, 0)
+	if e != nil && j.matters(item) {
+		for other := range e.Item[1-item.Input].Between(r.Time+before, r.Time+after) {
+			other.Item.matched, matched = true, true
+			j.pair(e.Key, item, &other.Item)
+		}
+	}
+	switch {
+	case r.Time <= j.shard.Watermark:
+		j.shard.SetLate(r, matched)
+	case !j.matters(item):
+	case r.Time+after > j.shard.Watermark:
+		if e == nil {
+			e = j.shard.Insert(k, 0)
+		}
+		j.hold(e, item, r.Time, matched)
+		j.shard.Wake(e, keyed.EventTimer, r.Time+after)
+	case item.Input == left: // Its range lies in the past, and is over already.
+		j.giveIfUnmatched(k.Value, held{r.Text, r.Time, matched})
+	}
+}
+
+func (j *interval) giveIfUnmatched(k record.Value, h held) {
+	if j.keepsUnmatched && !h.matched {
+		j.give(k, nil, h.text, unmatched, h.time)
+	}
+}
+
+func (j *interval) Timer(e *key.Entry[sides], _ keyed.TimerKind, time int64) {
+	j.release(e, left, time-j.High, func(h held) { j.giveIfUnmatched(e.Key, h) })
+	j.release(e, Right, time+j.Low, nil)
+	j.wakeNext(e)
+}
+
+func (j *interval) wakeNext(e *key.Entry[sides]) {
+	j.wake(e, keyed.EventTimer, min(record.AddTime(e.Item.firstAt(left), j.High), record.AddTime(e.Item.firstAt(Right), -j.Low)))
+}
+
+func (j *interval) Load(e *key.Entry[sides], r *wire.Reader) {
+	j.load(e, r)
+	j.wakeNext(e)
+}

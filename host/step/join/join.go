@@ -1,0 +1,145 @@
+// Package join pairs the records of two inputs that have the same key.
+package join
+
+import (
+	"strings"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+	"wasmflow/host/step/window"
+	"wasmflow/host/timeline"
+	"wasmflow/host/wire"
+)
+
+// The inputs of a join.
+const (
+	left = iota
+	Right
+)
+
+// AwaitsRight reports whether a join must wait for a right side that is idle, since it would otherwise report
+// matches as missing.
+func AwaitsRight(config *pipeline.Join) bool { return config.Type == pipeline.Left && !config.AsOf }
+
+// New makes a join of the two named inputs.
+func New(options keyed.Options, config *pipeline.Join, inputs []string) *keyed.Operator {
+	keepsUnmatched := config.Type == pipeline.Left
+	if config.Between != nil && keepsUnmatched {
+		options.DelayMs = max(config.Between.High, 0) // An unmatched record comes out that long after its own time.
+	}
+	return keyed.New(options, func(shard *keyed.Shard[sides]) keyed.Logic[sides] {
+		j := joiner{shard: shard, keys: options.Keys, keepsUnmatched: keepsUnmatched}
+		for side, name := range inputs {
+			j.labels[side] = string(record.AppendString(nil, name)) + ":"
+		}
+		switch {
+		case config.Between != nil:
+			return &interval{j, *config.Between}
+		case config.AsOf:
+			return &temporal{j}
+		case config.Tumble > 0:
+			return &windowed{joiner: j, grid: window.FixedGrid(config.Tumble)}
+		}
+		return &regular{j, config.TTL}
+	})
+}
+
+// sides has the records that are held for one key. Each kind of join chooses the times by which they are in order.
+type sides [2]timeline.Timeline[held]
+
+type held struct {
+	text    string
+	time    int64
+	matched bool
+}
+
+const heldBytes = 80
+
+// unmatched stands for the right record of a left one that has none.
+const unmatched = "null"
+
+// joiner is what all kinds of join share.
+type joiner struct {
+	shard          *keyed.Shard[sides]
+	keys           []*key.Fields
+	labels         [2]string
+	keepsUnmatched bool
+}
+
+// matters reports whether a record can have a part in a result. A null key joins nothing.
+func (j *joiner) matters(item *flow.Item) bool {
+	return item.Input == left && j.keepsUnmatched || !j.keys[item.Input].HasNull(item.Record)
+}
+
+func (j *joiner) hold(e *key.Entry[sides], item *flow.Item, at int64, matched bool) {
+	e.Item[item.Input].Add(at, held{strings.Clone(item.Record.Text), item.Record.Time, matched})
+	j.shard.Charge(heldBytes + len(item.Record.Text))
+}
+
+// release lets go of one side's records up to a time, and shows each to last if that is not nil.
+func (j *joiner) release(e *key.Entry[sides], side int, until int64, last func(held)) {
+	for _, h := range e.Item[side].Drain(until) {
+		if j.shard.Charge(-heldBytes - len(h.text)); last != nil {
+			last(h)
+		}
+	}
+}
+
+// firstAt is the time by which the first record of a side is in order, or EndOfTime.
+func (s *sides) firstAt(side int) int64 {
+	if first := s[side].First(); first != nil {
+		return first.Time
+	}
+	return record.EndOfTime
+}
+
+// wake sets an entry's timer unless the time is EndOfTime, and removes the entry if it holds nothing.
+func (j *joiner) wake(e *key.Entry[sides], kind keyed.TimerKind, time int64) {
+	if e.Item[left].Empty() && e.Item[Right].Empty() {
+		j.shard.Remove(e)
+	} else if time != record.EndOfTime {
+		j.shard.Wake(e, kind, time)
+	}
+}
+
+// pair gives the result for a record that has just come and one that is held.
+func (j *joiner) pair(k record.Value, item *flow.Item, other *held) {
+	texts := [2]string{other.text, other.text}
+	texts[item.Input] = item.Record.Text
+	j.give(k, nil, texts[left], texts[Right], max(item.Record.Time, other.time))
+}
+
+func (j *joiner) give(k record.Value, head []byte, leftText, rightText string, time int64) {
+	text := append(append(j.shard.Text[:0], '{'), head...)
+	text = append(append(append(text, j.labels[left]...), leftText...), ',')
+	j.shard.Text = append(append(append(text, j.labels[Right]...), rightText...), '}')
+	like := j.shard.Made(k, time)
+	j.shard.Emit(j.shard.Text, &like)
+}
+
+// Save implements keyed.Logic.
+func (j *joiner) Save(e *key.Entry[sides], w *wire.Writer) {
+	for side := range e.Item {
+		w.Count(e.Item[side].Len())
+		for point := range e.Item[side].All() {
+			w.Int(point.Time)
+			w.Text(point.Item.text)
+			w.Int(point.Item.time - point.Time)
+			w.Bool(point.Item.matched)
+		}
+	}
+}
+
+func (j *joiner) load(e *key.Entry[sides], r *wire.Reader) {
+	for side := range e.Item {
+		for range r.Count() {
+			at := r.Int()
+			h := held{r.Text(), at + r.Int(), r.Bool()}
+			e.Item[side].Add(at, h)
+			j.shard.Charge(heldBytes + len(h.text))
+		}
+	}
+}

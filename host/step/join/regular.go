@@ -1,0 +1,54 @@
+package join
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/record"
+	"wasmflow/host/wire"
+)
+
+// regular pairs records whatever their times. It holds them by the clock at which they came, which is NoTime, for
+// good, where there is no clock.
+type regular struct {
+	joiner
+	ttl int64
+}
+
+func (j *regular) Record(item *flow.Item, k key.Key) {
+	if !j.matters(item) {
+		return
+	}
+	e := j.shard.Entry(k, 0)
+	for other := range e.Item[1-item.Input].All() {
+		j.pair(e.Key, item, &other.Item)
+	}
+	j.hold(e, item, j.shard.Clock, false)
+	j.wakeNext(e)
+}
+
+func (j *regular) Timer(e *key.Entry[sides], _ keyed.TimerKind, clock int64) {
+	for side := range e.Item {
+		for j.expiry(e, side) <= clock {
+			j.shard.Charge(-heldBytes - len(e.Item[side].Remove(record.NoTime+1).text))
+		}
+	}
+	j.wakeNext(e)
+}
+
+// expiry is when a side next drops a record, or EndOfTime.
+func (j *regular) expiry(e *key.Entry[sides], side int) int64 {
+	if first := e.Item[side].Ceiling(record.NoTime + 1); first != nil {
+		return first.Time + j.ttl
+	}
+	return record.EndOfTime
+}
+
+func (j *regular) wakeNext(e *key.Entry[sides]) {
+	j.wake(e, keyed.ClockTimer, min(j.expiry(e, left), j.expiry(e, Right)))
+}
+
+func (j *regular) Load(e *key.Entry[sides], r *wire.Reader) {
+	j.load(e, r)
+	j.wakeNext(e)
+}

@@ -1,0 +1,63 @@
+package join
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/record"
+	"wasmflow/host/wire"
+)
+
+// temporal pairs each left record, once the watermark reaches it, with the version of the right side that held at
+// its time. It holds records by their time.
+type temporal struct{ joiner }
+
+func (j *temporal) Record(item *flow.Item, k key.Key) {
+	r := item.Record
+	if r.Time <= j.shard.Watermark {
+		if j.shard.SetLate(r, item.Input == Right && j.matters(item)); item.Input == left {
+			return
+		}
+	}
+	if j.matters(item) {
+		e := j.shard.Entry(k, 0)
+		j.hold(e, item, r.Time, false)
+		j.tidy(e, j.shard.Watermark)
+	}
+}
+
+func (j *temporal) Timer(e *key.Entry[sides], _ keyed.TimerKind, time int64) {
+	j.release(e, left, time, func(h held) {
+		if version := e.Item[Right].Floor(h.time); version != nil {
+			j.give(e.Key, nil, h.text, version.Item.text, h.time)
+		} else if j.keepsUnmatched {
+			j.give(e.Key, nil, h.text, unmatched, h.time)
+		}
+	})
+	j.tidy(e, time)
+}
+
+// tidy drops the versions that had been replaced by now, and sets the next timer.
+func (j *temporal) tidy(e *key.Entry[sides], now int64) {
+	versions := &e.Item[Right]
+	for replacedAt(e) <= now {
+		j.shard.Charge(-heldBytes - len(versions.Remove(versions.First().Time).text))
+	}
+	j.wake(e, keyed.EventTimer, min(e.Item.firstAt(left), replacedAt(e)))
+}
+
+// replacedAt is the time of the second version, or EndOfTime.
+func replacedAt(e *key.Entry[sides]) int64 {
+	first := e.Item[Right].First()
+	for version := range e.Item[Right].All() {
+		if version != first {
+			return version.Time
+		}
+	}
+	return record.EndOfTime
+}
+
+func (j *temporal) Load(e *key.Entry[sides], r *wire.Reader) {
+	j.load(e, r)
+	j.tidy(e, record.NoTime)
+}

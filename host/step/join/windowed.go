@@ -1,0 +1,48 @@
+package join
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/step/window"
+	"wasmflow/host/wire"
+)
+
+// windowed gives all pairs in a window when it closes. An entry's scope is the window's start, and it holds records
+// in order of arrival.
+type windowed struct {
+	joiner
+	grid window.Grid
+	head window.Head
+	text []byte
+}
+
+func (j *windowed) Record(item *flow.Item, k key.Key) {
+	if start, end := j.grid.Window(item.Record.Time); end-1 <= j.shard.Watermark {
+		j.shard.SetLate(item.Record, false)
+	} else if j.matters(item) {
+		e := j.shard.Entry(k, start)
+		j.hold(e, item, start, false)
+		j.shard.Wake(e, keyed.EventTimer, end-1)
+	}
+}
+
+func (j *windowed) Timer(e *key.Entry[sides], _ keyed.TimerKind, time int64) {
+	j.text = j.head.Append(j.text[:0], e.Scope, time+1)
+	j.release(e, left, time, func(h held) {
+		for other := range e.Item[Right].All() {
+			j.give(e.Key, j.text, h.text, other.Item.text, time)
+		}
+		if j.keepsUnmatched && e.Item[Right].Empty() {
+			j.give(e.Key, j.text, h.text, unmatched, time)
+		}
+	})
+	j.release(e, Right, time, nil)
+	j.shard.Remove(e)
+}
+
+func (j *windowed) Load(e *key.Entry[sides], r *wire.Reader) {
+	j.load(e, r)
+	_, end := j.grid.Window(e.Scope)
+	j.shard.Wake(e, keyed.EventTimer, end-1)
+}

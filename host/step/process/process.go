@@ -1,0 +1,134 @@
+// Package process runs a plugin that has state and timers for each key.
+package process
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plugin"
+	"wasmflow/host/record"
+	"wasmflow/host/timeline"
+	"wasmflow/host/wire"
+)
+
+// state is what is kept for one key.
+type state struct {
+	bytes  []byte
+	timers [2]timeline.Timeline[struct{}] // By plugin.TimerKind.
+	// touchedAt is the clock at the last event.
+	touchedAt int64
+	// highest is the latest time of a record, and reach the furthest ahead of a record that a timer was set.
+	highest, reach int64
+	// standstill counts the timers in a row that were set by a timer and no later than it.
+	standstill int32
+	// batched is its place in the batch plus one, or zero.
+	batched uint32
+}
+
+type entry = key.Entry[state]
+
+const timerBytes = 16
+
+var timerKinds = [...]keyed.TimerKind{plugin.EventTimer: keyed.EventTimer, plugin.ClockTimer: keyed.ClockTimer}
+
+// New makes the step.
+func New(options keyed.Options, config *pipeline.Process, p *plugin.Plugin) *keyed.Operator {
+	return keyed.New(options, func(shard *keyed.Shard[state]) keyed.Logic[state] {
+		shard.FlushBeforeTimers = true
+		return &logic{shard: shard, key: options.Keys[0], ttl: config.TTL, plugin: p, processor: p.NewProcessor(config.Key)}
+	})
+}
+
+type logic struct {
+	shard     *keyed.Shard[state]
+	key       *key.Fields
+	ttl       int64
+	plugin    *plugin.Plugin
+	processor *plugin.Processor
+	batch
+}
+
+func (l *logic) Record(item *flow.Item, k key.Key) {
+	r := item.Record
+	e := l.shard.Find(k, 0)
+	if e == nil {
+		e = l.shard.Insert(k, 0)
+		e.Item.highest = r.Time
+	}
+	l.queue(e, plugin.Event{Record: r})
+}
+
+func (l *logic) Timer(e *entry, kind keyed.TimerKind, time int64) {
+	timer := plugin.Timer{Kind: plugin.EventTimer}
+	if kind == keyed.ClockTimer {
+		if timer.Kind = plugin.ClockTimer; l.expiry(e) <= time {
+			l.store(e, nil)
+		}
+	}
+	for timer.Time = range e.Item.timers[timer.Kind].Drain(time) {
+		l.shard.Charge(-timerBytes)
+		l.queue(e, plugin.Event{Timer: timer})
+		return // This one may set or delete the next.
+	}
+	l.wake(e)
+}
+
+// expiry is the clock at which a key's state is dropped, or EndOfTime.
+func (l *logic) expiry(e *entry) int64 {
+	if l.ttl == 0 || len(e.Item.bytes) == 0 || e.Item.touchedAt == record.NoTime {
+		return record.EndOfTime
+	}
+	return e.Item.touchedAt + l.ttl
+}
+
+func (l *logic) store(e *entry, bytes []byte) {
+	l.shard.Charge(-cap(e.Item.bytes))
+	e.Item.bytes = append(e.Item.bytes[:0], bytes...)
+	l.shard.Charge(cap(e.Item.bytes))
+}
+
+// wake asks for the key's next timers, or removes it if there is nothing to keep.
+func (l *logic) wake(e *entry) {
+	needed := len(e.Item.bytes) > 0
+	for kind := range e.Item.timers {
+		if first := e.Item.timers[kind].First(); first != nil {
+			l.shard.Wake(e, timerKinds[kind], first.Time)
+			needed = true
+		}
+	}
+	if expiry := l.expiry(e); expiry != record.EndOfTime {
+		l.shard.Wake(e, keyed.ClockTimer, expiry)
+	}
+	if !needed {
+		l.shard.Charge(-cap(e.Item.bytes))
+		l.shard.Remove(e)
+	}
+}
+
+func (l *logic) Save(e *entry, w *wire.Writer) {
+	s := &e.Item
+	w.Bytes(s.bytes)
+	for _, n := range [...]int64{s.touchedAt, s.highest, s.reach, int64(s.standstill)} {
+		w.Int(n)
+	}
+	for kind := range s.timers {
+		w.Count(s.timers[kind].Len())
+		for timer := range s.timers[kind].All() {
+			w.Int(timer.Time)
+		}
+	}
+}
+
+func (l *logic) Load(e *entry, r *wire.Reader) {
+	s := &e.Item
+	l.store(e, l.shard.ReadState(r))
+	s.touchedAt, s.highest, s.reach, s.standstill = r.Int(), r.Int(), r.Int(), int32(r.Int())
+	for kind := range s.timers {
+		for range r.Count() {
+			s.timers[kind].Add(r.Int(), struct{}{})
+			l.shard.Charge(timerBytes)
+		}
+	}
+	l.wake(e)
+}
