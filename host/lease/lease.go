@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -76,15 +75,9 @@ type Lease struct {
 
 	// register is borrowed from this channel, so that waiting for it can be cancelled.
 	register chan *broker.Register
-	renewed  atomic.Pointer[renewal]
 	held     context.Context
 	end      context.CancelCauseFunc
 	lost     chan struct{}
-}
-
-type renewal struct {
-	began      time.Time
-	reconnects uint64
 }
 
 // Acquire takes the lease, or returns a *HeldError. It takes up to the TTL if the holder is frozen.
@@ -136,7 +129,7 @@ func (l *Lease) take(ctx context.Context, b *broker.Broker, register *broker.Reg
 			}
 		}
 		// A holder that has renewed meanwhile overtakes this write.
-		if err := l.write(ctx, register); !errors.Is(err, broker.ErrOvertaken) {
+		if err := register.Write(ctx, l.value); !errors.Is(err, broker.ErrOvertaken) {
 			return err
 		}
 	}
@@ -170,50 +163,30 @@ func (l *Lease) outwait(ctx context.Context, b *broker.Broker, holder Holder) er
 	return nil
 }
 
-func (l *Lease) write(ctx context.Context, register *broker.Register) error {
-	now := &renewal{time.Now(), l.side.Conn.Stats().Reconnects}
-	err := register.Write(ctx, l.value)
-	if err == nil {
-		l.renewed.Store(now)
-	}
-	return err
-}
-
 func (l *Lease) keep() {
 	ticker := time.NewTicker(l.options.TTL / 3)
 	defer ticker.Stop()
 	for l.held.Err() == nil {
 		select {
 		case <-ticker.C:
-			_ = l.renew(l.held)
+			_ = l.Confirm(l.held)
 		case <-l.held.Done():
 		}
 	}
 }
 
-// Confirm returns nil if the lease is still held: at once if it was renewed lately, or else after asking the server.
-// Call it before a write that the server cannot fence.
+// Confirm renews the lease, and so returns nil only if it is still held. It waits through an outage.
 func (l *Lease) Confirm(ctx context.Context) error {
-	for l.held.Err() == nil {
-		last, conn := l.renewed.Load(), l.side.Conn
-		if time.Since(last.began) < l.options.TTL*2/3 && conn.IsConnected() && conn.Stats().Reconnects == last.reconnects {
-			return nil
-		}
-		if err := l.renew(ctx); err != nil {
-			return err
-		}
+	if err := l.Err(); err != nil {
+		return err
 	}
-	return context.Cause(l.held)
-}
-
-func (l *Lease) renew(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-l.held.Done():
 		return context.Cause(l.held)
 	case register := <-l.register:
-		err := l.write(ctx, register)
+		err := register.Write(ctx, l.value)
 		if err == nil || ctx.Err() != nil {
 			l.register <- register
 			return err

@@ -3,11 +3,13 @@ package brokertest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -132,10 +134,19 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-func freeAddress(t testing.TB) string {
+// given holds the addresses that this process has handed out, which are free while their servers are stopped.
+var given sync.Map
+
+// freeAddress stays below the ports that the system hands out, since one of those could be taken before it is used.
+func freeAddress(t testing.TB) (address string) {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	Eventually(t, "a port is free", func() bool {
+		address = fmt.Sprint("127.0.0.1:", 10000+rand.IntN(22000))
+		if _, taken := given.LoadOrStore(address, true); taken {
+			return false
+		}
+		listener, err := net.Listen("tcp", address)
+		return err == nil && listener.Close() == nil
+	})
+	return address
 }

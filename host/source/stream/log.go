@@ -112,7 +112,7 @@ func (l *Log) read(ctx context.Context, chunk *source.Chunk, size int) error {
 			return nil
 		}
 	}
-	return nil
+	return l.checkEnd(ctx)
 }
 
 func (l *Log) nextEvent(ctx context.Context) (e event, err error) {

@@ -116,8 +116,8 @@ func (w *world) want(l *Log, last int64, want []int64) {
 	}
 }
 
-func span(first, last, step int64) (sequences []int64) {
-	for ; first <= last; first += step {
+func span(first, last int64) (sequences []int64) {
+	for ; first <= last; first++ {
 		sequences = append(sequences, first)
 	}
 	return sequences
@@ -147,8 +147,8 @@ func TestMessagesCarryTheirOriginAndTime(t *testing.T) {
 	for i, msg := range got {
 		stored, err := w.stream.GetMsg(t.Context(), uint64(i+1))
 		must(t, err)
-		want := fmt.Sprint(record.Origin{Source: "events", Stream: "in", Subject: stored.Subject, Headers: stored.Header}, stored.Time.UnixMilli(), stored.Data)
-		if have := fmt.Sprint(*msg.Origin, msg.Clock, msg.Data); have != want {
+		want := fmt.Sprint(record.Origin{Source: "events", Stream: "in", Subject: stored.Subject, Headers: stored.Header}, stored.Time.UnixMilli(), string(stored.Data))
+		if have := fmt.Sprint(*msg.Origin, msg.Clock, string(msg.Data)); have != want {
 			t.Errorf("got %s, want %s", have, want)
 		}
 	}
@@ -168,7 +168,7 @@ func TestStart(t *testing.T) {
 		if l.Cursor().Position != want || l.LastSequence() != 6 {
 			t.Errorf("%v starts at %d, want %d", start, l.Cursor().Position, want)
 		}
-		w.want(l, 6, span(want, 6, 1))
+		w.want(l, 6, span(want, 6))
 	}
 	_, err = w.tryOpen(Options{Stream: "in", Start: Start{Time: time.Now().Add(time.Hour)}}, source.Cursor{})
 	wantError(t, err, "later than the server's time")
@@ -184,7 +184,7 @@ func TestOnceFromAnySequence(t *testing.T) {
 		from := 1 + random.Int64N(301)
 		l := w.open(Options{Subjects: filter, Once: true}, source.Cursor{Position: from, Identity: identity})
 		w.publish(3, 1, "in.a", "in.b", "in.c")
-		want := slices.DeleteFunc(span(from, l.LastSequence(), 1), func(sequence int64) bool {
+		want := slices.DeleteFunc(span(from, l.LastSequence()), func(sequence int64) bool {
 			return !covers(filter, []string{"in.c", "in.a", "in.b"}[sequence%3])
 		})
 		w.want(l, l.LastSequence(), want)
@@ -253,7 +253,7 @@ func TestRestartsAndEditsOfTheStream(t *testing.T) {
 		_, err := w.broker.Data.JS.UpdateStream(t.Context(), config)
 		must(t, err)
 		w.server.Restart()
-		w.want(l, 50*round+50, span(50*round+1, 50*round+50, 1))
+		w.want(l, 50*round+50, span(50*round+1, 50*round+50))
 	}
 }
 
@@ -266,7 +266,7 @@ func TestLossOfOneServerInThree(t *testing.T) {
 	info, err := w.stream.Consumer(t.Context(), l.consumer.name)
 	must(t, err)
 	servers[info.CachedInfo().Cluster.Leader[1]-'0'].Stop()
-	w.want(l, 100, span(1, 100, 1))
+	w.want(l, 100, span(1, 100))
 }
 
 func TestSubjects(t *testing.T) {
@@ -284,7 +284,7 @@ func TestSubjects(t *testing.T) {
 			t.Errorf("got %v and %v, want %v", got, err, want)
 		}
 	}
-	w.want(whole, 7, span(2, 7, 1))
+	w.want(whole, 7, span(2, 7))
 }
 
 func TestStreamIsMadeOnlyOnTheEmbeddedServer(t *testing.T) {
@@ -306,7 +306,7 @@ func TestStreamIsMadeOnlyOnTheEmbeddedServer(t *testing.T) {
 		_, err := w.broker.Data.JS.Publish(t.Context(), subject, nil)
 		must(t, err)
 	}
-	w.want(l, 3, span(1, 3, 1))
+	w.want(l, 3, span(1, 3))
 }
 
 func FuzzParseDelivery(f *testing.F) {

@@ -121,7 +121,7 @@ func (l *Log) passTo(ctx context.Context, e event) error {
 	case l.exact() && e.sequence > l.next:
 		err = l.loseUntil(e.sequence)
 	case !l.exact() && e.vanished > 0:
-		err = l.checkVanished(ctx, e)
+		err = l.checkVanished(ctx, e.vanished)
 	}
 	if err == nil {
 		l.next = max(l.next, e.sequence)
@@ -131,15 +131,34 @@ func (l *Log) passTo(ctx context.Context, e event) error {
 
 // checkVanished asks the stream to bear out a fall in the server's count of pending messages. That count is not always
 // exact, and may fall a few messages after the gap.
-func (l *Log) checkVanished(ctx context.Context, e event) error {
+func (l *Log) checkVanished(ctx context.Context, count uint64) error {
 	if err := l.broker.Retry(ctx, "read stream "+l.consumer.stream, l.inspect); err != nil {
 		return err
 	}
-	state := l.info.State
-	if state.FirstSeq <= l.basis.next && state.NumDeleted < l.basis.deleted+int(e.vanished) {
+	return l.loseVanished(count)
+}
+
+// checkEnd stands in for the heartbeat that a log which ends does not wait for. More may be pending than the stream has.
+func (l *Log) checkEnd(ctx context.Context) error {
+	if l.exact() || l.consumer.pending == 0 {
 		return nil
 	}
-	return l.lose(e.vanished, fmt.Sprintf("about %s after sequence %d", unread(e.vanished), l.basis.next-1))
+	if err := l.broker.Retry(ctx, "read stream "+l.consumer.stream, l.inspect); err != nil {
+		return err
+	}
+	pending, possible := l.consumer.pending, l.info.State.LastSeq-l.end
+	if l.consumer.pending = 0; pending <= possible {
+		return nil
+	}
+	return l.loseVanished(pending - possible)
+}
+
+func (l *Log) loseVanished(count uint64) error {
+	state := l.info.State
+	if state.FirstSeq <= l.basis.next && state.NumDeleted < l.basis.deleted+int(count) {
+		return nil
+	}
+	return l.lose(count, fmt.Sprintf("about %s after sequence %d", unread(count), l.basis.next-1))
 }
 
 // checkHead finds out whether the stream now begins after the cursor.

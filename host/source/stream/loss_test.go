@@ -2,6 +2,7 @@ package stream
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -19,7 +20,7 @@ func TestLossWhileStopped(t *testing.T) {
 	wantError(t, err, "up to 4 unread messages")
 
 	l := w.open(Options{Stream: "in", SkipLost: true}, from)
-	w.want(l, 14, span(5, 14, 1))
+	w.want(l, 14, span(5, 14))
 	if l.Skipped() != 4 {
 		t.Fatalf("skipped %d", l.Skipped())
 	}
@@ -29,13 +30,13 @@ func TestPurgeUnderBackpressure(t *testing.T) {
 	for name, purge := range map[string][]jetstream.StreamPurgeOpt{
 		"all": nil, "head": {jetstream.WithPurgeSequence(190)}, "subject": {jetstream.WithPurgeSubject("in.a")},
 	} {
-		for _, filter := range []string{"in.>", "in.a"} {
-			t.Run(name+" "+filter, func(t *testing.T) {
+		for _, options := range []Options{subjects("in.>"), subjects("in.a"), {Subjects: []string{"in.a"}, Once: true}} {
+			t.Run(fmt.Sprint(name, options.Subjects, options.Once), func(t *testing.T) {
 				w := newWorld(t, jetstream.StreamConfig{})
 				w.publish(200, 50<<10, "in.b", "in.a")
-				l := w.open(subjects(filter), source.Cursor{})
+				l := w.open(options, source.Cursor{})
 				must(t, w.stream.Purge(t.Context(), purge...))
-				if got, err := w.readTo(l, 200); !errors.Is(err, ErrLost) {
+				if got, err := w.readTo(l, 201); !errors.Is(err, ErrLost) {
 					t.Fatalf("read %d messages, and then %v", len(got), err)
 				}
 			})
@@ -74,7 +75,7 @@ func TestStreamMadeAnew(t *testing.T) {
 	w := newWorld(t, jetstream.StreamConfig{})
 	w.publish(3, 1, "in.a")
 	l := w.open(subjects("in.>"), source.Cursor{})
-	w.want(l, 3, span(1, 3, 1))
+	w.want(l, 3, span(1, 3))
 	ahead := l.Cursor()
 	ahead.Position++
 	_, err := w.tryOpen(subjects("in.>"), ahead)
