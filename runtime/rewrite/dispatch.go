@@ -13,6 +13,7 @@ type dispatch struct {
 	local   uint32
 	first   int      // the index of the outermost block's label
 	blocks  []int    // the label.at of each block
+	tableAt int      // the position of br_table
 	targets []uint32 // the table, and last its default
 }
 
@@ -35,6 +36,7 @@ func readDispatch(r reader, start, first int) *dispatch {
 	if d.local = r.u32(); r.byte() != opBrTable {
 		return nil
 	}
+	d.tableAt = r.at - 1
 	for range r.count() + 1 {
 		d.targets = append(d.targets, r.u32())
 	}
@@ -60,4 +62,12 @@ func (b *body) shortcut(target int) int {
 		return target // The block has ended, so this is a jump backwards.
 	}
 	return d.first + block
+}
+
+// shortcutEntry comes before a br_table. A call starts with $next at zero, and a test for that is quicker than the table.
+func (b *body) shortcutEntry(at int) {
+	if d := b.lastLoop; d != nil && d.tableAt == at {
+		b.code = appendUint(append(b.code, opI32Eqz, opBrIf), int(d.targets[0]))
+		b.code = appendUint(append(b.code, opLocalGet), int(d.local))
+	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever the output does, since that is cached.
-const Version = "1"
+const Version = "2"
 
 // Names that the rewritten module imports and exports. A guest may use none with this prefix.
 const (
@@ -97,7 +97,7 @@ type module struct {
 	mutable     []int       // indexes of globals
 	references  map[int]int // for a function, the global that holds a reference to it
 	hiddenState bool        // the code can change something that the host cannot copy
-	effort      int
+	effort      int64
 }
 
 // Module returns the rewritten module, or says in one line why it is refused.

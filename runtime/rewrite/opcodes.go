@@ -47,7 +47,8 @@ const (
 	opF32Const     = 0x43
 	opF64Const     = 0x44
 	opFirstNumeric = 0x45
-	opI32LtS       = 0x48
+	opI32Eqz       = 0x45
+	opI32GeS       = 0x4e
 	opI32Sub       = 0x6b
 	opI32ShrU      = 0x76
 	opLastNumeric  = 0xc4
