@@ -51,9 +51,7 @@ func appendDigits(n uint64, s string, i int) (_ uint64, end int) {
 	for {
 		w := word(s, i)
 		count := firstMark(notDigit(w))
-		if count > 0 {
-			n = n*powersOfTen[count] + decimal(w, count)
-		}
+		n = n*powersOfTen[count] + decimal(w, count)
 		if i += count; count < 8 {
 			return n, i
 		}

@@ -38,6 +38,24 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestNamesThatNeverRepeat(t *testing.T) {
+	p := NewProjector([]string{"a"})
+	for i := range 3 * maxLeads {
+		into := make([]record.Value, 1)
+		text := fmt.Sprintf(`{"%*d":{"%d":{"a":0}},"a":%d}`, i%(2*leadBytes), i, i, i)
+		if err := p.Project(text, into, nil); err != nil || !into[0].Identical(record.IntValue(int64(i))) {
+			t.Fatalf("%s gives %v, %v", text, into, err)
+		}
+	}
+	if leads := len(p.text.unwanted.shape.leads); leads > maxLeads {
+		t.Errorf("%d leads are held", leads)
+	}
+	deep := strings.Repeat(`{"b":`, limits.Nesting) + "{}" + strings.Repeat("}", limits.Nesting)
+	if err := p.Project(deep, make([]record.Value, 1), nil); !strings.Contains(fmt.Sprint(err), "nested") {
+		t.Errorf("objects that are too deep give %v", err)
+	}
+}
+
 func TestLines(t *testing.T) {
 	p := NewProjector([]string{"a"})
 	var got []string
@@ -89,6 +107,12 @@ var workloads = []workload{
 	}},
 	{"optional", nil, func(r *rand.Rand, members []string) []string {
 		return slices.Insert(members, 1, []string{`"note":null`}[:r.IntN(2)]...)
+	}},
+	{"long names", nil, func(_ *rand.Rand, members []string) []string {
+		for _, i := range []int{1, 3, 4} {
+			members[i] = `"the_customer_side_` + members[i][1:]
+		}
+		return members
 	}},
 	{"escapes", []string{"auction", "url", "ts"}, func(_ *rand.Rand, members []string) []string {
 		members[4] = strings.ReplaceAll(members[4], "/", `\/`)
@@ -151,7 +175,7 @@ func TestNothingIsAllocated(t *testing.T) {
 	for _, w := range workloads {
 		p, data := w.prepare(50)
 		into, arena := make([]record.Value, 3), new(record.Arena)
-		if n := testing.AllocsPerRun(10, func() { arena.Reset(); projectLines(t, p, data, 50, into, arena) }); n != 0 {
+		if n := testing.AllocsPerRun(50, func() { arena.Reset(); projectLines(t, p, data, 50, into, arena) }); n != 0 {
 			t.Errorf("%s: %v allocations", w.name, n)
 		}
 	}

@@ -16,7 +16,7 @@ func stringEnd(s string, i int) (end int, escaped bool) {
 
 // plainEnd passes over ASCII that stands for itself in a string. It may stop early in the last eight bytes of s.
 func plainEnd(s string, i int) int {
-	for ; i+8 <= len(s); i += 8 {
+	for ; i <= len(s)-8; i += 8 {
 		if marks := notPlain(load(s, i)); marks != 0 {
 			return i + firstMark(marks)
 		}

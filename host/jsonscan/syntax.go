@@ -76,6 +76,11 @@ func (x syntax) nextName(s string, i int, first bool) (quoted string, escaped bo
 			return "", false, fail(wantMemberEnd, i)
 		}
 	}
+	return x.name(s, i)
+}
+
+// name reads a name, its colon and the space after that.
+func (x syntax) name(s string, i int) (quoted string, escaped bool, next int) {
 	if at(s, i) != '"' {
 		return "", false, fail(wantName, i)
 	}

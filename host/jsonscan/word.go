@@ -29,6 +29,14 @@ func word(s string, i int) (w uint64) {
 	return w
 }
 
+// padded is a quicker word for an s of at least eight bytes.
+func padded(s string, i int) uint64 {
+	if i <= len(s)-8 {
+		return load(s, i)
+	}
+	return load(s, len(s)-8) >> uint(8*(i+8-len(s)))
+}
+
 // at is s[i], or zero past the end.
 func at(s string, i int) byte {
 	if uint(i) < uint(len(s)) {
@@ -51,9 +59,16 @@ func notDigit(w uint64) uint64 {
 	return ((w - '0'*eachByte) | (w + (0x7f-'9')*eachByte)) & topBits
 }
 
-// decimal is the number that the first n bytes of w spell. They are digits, and n is from 1 to 8.
+// colons marks just those.
+func colons(w uint64) uint64 {
+	w ^= ':' * eachByte
+	return (w - eachByte) &^ w & topBits
+}
+
+// decimal is the number that the first n bytes of w spell. They are digits, and n is at most 8.
 func decimal(w uint64, n int) uint64 {
-	w <<= uint(64-8*n) & 63
+	half := uint(32-4*n) & 63 // Two shifts can move all 64 bits out, with no test for it.
+	w = w << half << half
 	w = (w & (0x0f * eachByte)) * (10<<8 + 1) >> 8
 	w = (w & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
 	return (w & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
