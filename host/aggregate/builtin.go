@@ -30,7 +30,7 @@ func (p *running) in(row []uint64) []uint64 { return row[p.start:p.end] }
 
 func (f *builtin) Screen(records []*record.Record, faults []*record.Fault) {
 	for i, r := range records {
-		if !f.onlyIntegers(r) {
+		if !f.onlyPlainNumbers(r) {
 			if fault := f.check(r); fault != nil {
 				faults[i] = fault
 			}
@@ -38,10 +38,10 @@ func (f *builtin) Screen(records []*record.Record, faults []*record.Fault) {
 	}
 }
 
-// onlyIntegers settles the commonest records without a call. A field from beside the text is left to check.
-func (f *builtin) onlyIntegers(r *record.Record) bool {
+// onlyPlainNumbers settles the commonest records without a call. The floats in a record's fields are always finite.
+func (f *builtin) onlyPlainNumbers(r *record.Record) bool {
 	for i := range f.numbers {
-		if slot, ok := f.numbers[i].Slot(); !ok || !r.Fields[slot].IsInt() {
+		if slot, ok := f.numbers[i].Slot(); !ok || !r.Fields[slot].IsInt() && r.Fields[slot].Kind() != record.Float {
 			return false
 		}
 	}
@@ -66,7 +66,7 @@ func (f *builtin) check(r *record.Record) *record.Fault {
 func (f *builtin) New() ID { return f.rows.take() }
 
 func (f *builtin) Add(id ID, r *record.Record, ticket int) {
-	if !f.onlyIntegers(r) {
+	if !f.onlyPlainNumbers(r) {
 		if fault := f.check(r); fault != nil {
 			f.outcomes.Failed(ticket, fault)
 			return
@@ -74,18 +74,42 @@ func (f *builtin) Add(id ID, r *record.Record, ticket int) {
 	}
 	row := f.rows.at(id)
 	row[0]++
+	// Sums and extremes of integers cost less than a call would, so they are tried in line first.
 	for i := range f.parts {
 		p := &f.parts[i]
-		v := p.field.Of(r)
-		if !v.IsInt() {
-			if v.IsNull() {
-				continue
+		if slot, ok := p.field.Slot(); ok && r.Fields[slot].IsInt() {
+			n, state := r.Fields[slot].Int(), row[p.start:]
+			switch p.family {
+			case &sums:
+				if addInteger(state, n) {
+					continue
+				}
+			case &minima:
+				if state[0] == uint64(record.Int) {
+					state[1] = uint64(min(int64(state[1]), n))
+					continue
+				}
+			case &maxima:
+				if state[0] == uint64(record.Int) {
+					state[1] = uint64(max(int64(state[1]), n))
+					continue
+				}
 			}
+		}
+		addTo(f.parts[i:], row, r)
+		return
+	}
+}
+
+func addTo(parts []running, row []uint64, r *record.Record) {
+	for i := range parts {
+		p := &parts[i]
+		if v := p.field.Of(r); !v.IsNull() {
 			if p.numeric && v.HasText() {
 				v, _ = toNumber(v)
 			}
+			p.add(p.in(row), v, r.Time)
 		}
-		p.add(p.in(row), v, r.Time)
 	}
 }
 

@@ -23,16 +23,13 @@ type extreme struct {
 const kindBits = 3
 
 func (e *extreme) add(state []uint64, v record.Value, _ int64) {
-	switch held := state[1]; {
+	switch {
 	case v.IsInt() && state[0] == uint64(record.Int):
-		// Which one wins is hard to predict in a small window, and these take no branch.
-		if e.sign > 0 {
-			state[1] = uint64(max(int64(held), v.Int()))
-		} else {
-			state[1] = uint64(min(int64(held), v.Int()))
+		if cmp.Compare(v.Int(), int64(state[1])) == e.sign {
+			state[1] = uint64(v.Int())
 		}
 	case v.Kind() == record.Float && state[0] == uint64(record.Float):
-		if cmp.Compare(v.Float(), math.Float64frombits(held)) == e.sign {
+		if cmp.Compare(v.Float(), math.Float64frombits(state[1])) == e.sign {
 			state[1] = math.Float64bits(v.Float())
 		}
 	case state[0] != 0 && record.Compare(v, e.result(state, nil)) != e.sign:

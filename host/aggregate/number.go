@@ -56,6 +56,9 @@ func (a int128) value() record.Value {
 
 // compensated converts 32 bits at a time, since each such piece is exact as a float.
 func (a int128) compensated() compensated {
+	if n := int64(a.low); a.high == uint64(n>>63) && -1<<53 < n && n < 1<<53 {
+		return compensated{sum: float64(n)}
+	}
 	c := compensated{sum: float64(int64(a.high)>>32) * 0x1p96}
 	return c.plus(float64(uint32(a.high)) * 0x1p64).plus(float64(uint32(a.low>>32)) * 0x1p32).plus(float64(uint32(a.low)))
 }

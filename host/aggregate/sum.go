@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"math"
+	"math/bits"
 
 	"wasmflow/host/record"
 )
@@ -17,20 +18,24 @@ const (
 	oneValue = 2
 )
 
-func (s *sum) add(state []uint64, v record.Value, _ int64) {
-	_ = state[2]
-	if v.IsInt() && state[0]&inexact == 0 {
-		if total, ok := (int128{state[1], state[2]}).plus(int128{uint64(v.Int() >> 63), uint64(v.Int())}); ok {
-			state[0], state[1], state[2] = state[0]+oneValue, total.high, total.low
-			return
-		}
+// addInteger adds to an exact sum that is far from overflowing, or reports false.
+func addInteger(state []uint64, n int64) bool {
+	high := state[1]
+	if state[0]&inexact != 0 || (high+1<<62)>>63 != 0 {
+		return false
 	}
+	low, carry := bits.Add64(state[2], uint64(n), 0)
+	state[0], state[1], state[2] = state[0]+oneValue, high+uint64(n>>63)+carry, low
+	return true
+}
+
+func (s *sum) add(state []uint64, v record.Value, _ int64) {
 	if v.Kind() == record.Float {
 		s.store(state, state[0]+oneValue, s.compensated(state).plus(v.Float()))
-		return
+	} else if !v.IsInt() || !addInteger(state, v.Int()) {
+		n := widen(v)
+		s.merge(state, []uint64{oneValue, n.high, n.low})
 	}
-	n := widen(v)
-	s.merge(state, []uint64{oneValue, n.high, n.low})
 }
 
 func (s *sum) merge(into, from []uint64) {
