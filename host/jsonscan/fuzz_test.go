@@ -61,7 +61,7 @@ func TestAgreesWithStandardLibrary(t *testing.T) {
 	for range 10_000 {
 		text := randomValue(r, 0)
 		// The repeats meet the shape that the first has left.
-		for _, text := range []string{text, text, damage(r, text), damage(r, text)} {
+		for _, text := range []string{text, text, damage(r, text), damage(r, damage(r, text)+" ")} {
 			agree(t, p, text)
 		}
 	}

@@ -66,6 +66,8 @@ func number(s string, start, end int) record.Value {
 	}
 	digits, point := appendDigits(0, s, first)
 	switch {
+	case point > end: // A lone zero, and digits after it that the caller is about to refuse.
+		return record.IntValue(0)
 	case point == end && end-first <= 18:
 		return record.IntValue(sign * int64(digits))
 	case point == end:

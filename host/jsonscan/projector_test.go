@@ -21,6 +21,7 @@ func TestErrors(t *testing.T) {
 		`{"a":1,}`:                 `not JSON: expected a name in double quotes: found "}" at column 8`,
 		`{"a":NaN}`:                `not JSON: expected a value: found "N" at column 6`,
 		`{"a":007}`:                `not JSON: expected a comma or }: found "0" at column 7`,
+		`{"a":00`:                  `not JSON: expected a comma or }: found "0" at column 7`,
 		`{"a":"cut`:                `not JSON: it ends too soon: at column 10`,
 		"{\"b\":\"caf\xe9\"}":      `not UTF-8: found "\xe9" at column 10`,
 		"{\n \"a\" 1}":             `not JSON: expected a colon: found "1" at column 6 of its line 2`,
