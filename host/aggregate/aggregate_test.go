@@ -94,7 +94,7 @@ func TestResults(t *testing.T) {
 		{"stddev(x)", `[1700000000000000001, 1700000000000000002, 1700000000000000003]`, "1"},
 		{"first(x) last(x)", `[null, "a\n", true, {"b": [1]}, null]`, `"a\n" {"b": [1]}`},
 		{"first(x) last(x)", `[false, "", 1.5, ""]`, `false ""`},
-		{"count_distinct(x) approx_distinct(x)", `[1, 1.0, "1", 1.5, 0, -0.0, true, "true", 1e19, 10000000000000000000, [1], "[1]"]`, "9 9"},
+		{"count_distinct(x) approx_distinct(x)", `[1, 1.0, "1", 1.5, 0, -0.0, true, "true", 1e19, 10000000000000000000, [1], [ 1.0 ], "[1]"]`, "9 9"},
 		{"p0(x) p25(x) p50(x) p100(x)", `[3, -1, 0, -7.5, 9]`, "-7.5 -1 0 9"},
 	} {
 		r := newRig(t, c[0])

@@ -4,6 +4,7 @@ import (
 	"github.com/axiomhq/hyperloglog"
 	"github.com/cespare/xxhash/v2"
 
+	"wasmflow/host/key"
 	"wasmflow/host/record"
 )
 
@@ -54,7 +55,7 @@ func (s *hashSet) grow() {
 }
 
 func (a *approxDistinct) add(state []uint64, v record.Value, _ int64) {
-	a.scratch = appendIdentity(a.scratch[:0], v)
+	a.scratch = appendIdentity(a.scratch[:0], key.Canonical(v))
 	set := a.open(state)
 	set.add(xxhash.Sum64(a.scratch))
 	a.close(set)

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 
+	"wasmflow/host/key"
 	"wasmflow/host/record"
 )
 
@@ -47,8 +47,8 @@ func (s *valueSet) keep(identity string) {
 
 func (d *distinct) add(state []uint64, v record.Value, _ int64) {
 	set := d.open(state)
-	if n, ok := asInteger(v); ok {
-		set.integers.add(uint64(n))
+	if v = key.Canonical(v); v.IsInt() {
+		set.integers.add(uint64(v.Int()))
 	} else {
 		d.scratch = appendIdentity(d.scratch[:0], v)
 		set.addOther(d.scratch)
@@ -95,28 +95,17 @@ func (d *distinct) load(state []uint64, saved *reader) {
 	d.close(set)
 }
 
-func asInteger(v record.Value) (int64, bool) {
-	if v.Kind() != record.Float {
-		return v.Int(), v.IsInt()
-	}
-	f := v.Float()
-	return int64(f), f == math.Trunc(f) && -0x1p63 <= f && f < 0x1p63
-}
-
-// appendIdentity appends bytes that are the same for equal values, and for no others.
+// appendIdentity appends bytes that tell a canonical value from all others.
 func appendIdentity(dst []byte, v record.Value) []byte {
-	if n, ok := asInteger(v); ok {
-		return binary.LittleEndian.AppendUint64(append(dst, byte(record.Int)), uint64(n))
+	switch dst = append(dst, byte(v.Kind())); v.Kind() {
+	case record.Bool:
+		return v.AppendJSON(dst)
+	case record.Int:
+		return binary.LittleEndian.AppendUint64(dst, uint64(v.Int()))
+	case record.Float:
+		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Float()))
 	}
-	switch kind := v.Kind(); {
-	case kind == record.Bool:
-		return v.AppendJSON(append(dst, byte(kind)))
-	case kind != record.Float:
-		return append(append(dst, byte(kind)), v.Text()...)
-	case math.Abs(v.Float()) >= 0x1p63:
-		return strconv.AppendFloat(append(dst, byte(record.BigInt)), v.Float(), 'f', 0, 64)
-	}
-	return binary.LittleEndian.AppendUint64(append(dst, byte(record.Float)), math.Float64bits(v.Float()))
+	return append(dst, v.Text()...)
 }
 
 type wordSet map[uint64]struct{}
