@@ -226,7 +226,7 @@ func TestCommonFormsDoNotAllocate(t *testing.T) {
 	for _, source := range commonForms {
 		e, r := prepare(t, source)
 		var arena record.Arena
-		if n := testing.AllocsPerRun(100, func() { arena.Reset(); e.Eval(r, &arena) }); n != 0 {
+		if n := testing.AllocsPerRun(100, func() { arena.Reset(); _, _ = e.Eval(r, &arena) }); n != 0 {
 			t.Errorf("%s allocates %v times", source, n)
 		}
 	}
@@ -239,7 +239,7 @@ func BenchmarkEval(b *testing.B) {
 			var arena record.Arena
 			for b.Loop() {
 				arena.Reset()
-				e.Eval(r, &arena)
+				_, _ = e.Eval(r, &arena)
 			}
 		})
 	}
