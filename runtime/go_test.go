@@ -36,7 +36,7 @@ func TestGoGuest(t *testing.T) {
 			t.Errorf("%v\n%s\nlog: %q", trap, trap.Stack, s.lines)
 		}
 		s.reset(t)
-		s.expectTrap(t, OutOfMemory, "hoard")
+		_ = s.expectTrap(t, OutOfMemory, "hoard")
 		s.reset(t)
 		expectLine(t, s.expectTrap(t, Panicked, "deadlock"), "deadlock")
 		s.reset(t)

@@ -63,7 +63,7 @@ func TestFuelIsCountedExactly(t *testing.T) {
 func TestSlowFuelRunsOutOfTime(t *testing.T) {
 	s := start(t, New(Options{CacheDir: privateDir(t)}), fixture("guest"), Limits{})
 	s.console.log = func(string) { s.tank.elapsed += time.Second }
-	s.expectTrap(t, OutOfTime, "flood")
+	_ = s.expectTrap(t, OutOfTime, "flood")
 }
 
 func TestAGuestInALoopLetsTheCollectorIn(t *testing.T) {
@@ -92,7 +92,7 @@ func TestTheHostDoesNotGrowWithTheGuest(t *testing.T) {
 	for export, reason := range map[string]Reason{"references": OutOfFuel, "flood": OutOfFuel, "recurse": StackOverflow} {
 		var before, after goruntime.MemStats
 		goruntime.ReadMemStats(&before)
-		s.expectTrap(t, reason, export)
+		_ = s.expectTrap(t, reason, export)
 		goruntime.ReadMemStats(&after)
 		if grown := after.TotalAlloc - before.TotalAlloc; grown > 16<<20 {
 			t.Errorf("%s took %d bytes", export, grown)

@@ -20,7 +20,7 @@ const (
 	// MaxMemoryBytes is the most that a plugin can be given.
 	MaxMemoryBytes = 2 << 30
 	// DefaultFuel bounds one call. A unit pays for a function call or a turn of a loop, and takes a few nanoseconds.
-	DefaultFuel = 500_000_000
+	DefaultFuel = 250_000_000
 	// MaxModuleBytes bounds a .wasm file.
 	MaxModuleBytes = rewrite.MaxModuleBytes
 )

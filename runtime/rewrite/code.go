@@ -12,9 +12,10 @@ const (
 // label is an open block, loop or if.
 type label struct {
 	op       byte
-	at       int // tells it from others that had the same depth
-	unpaid   int // the longest unpaid path that branches to its end
-	skipped  int // the unpaid path that does not enter an if's first arm
+	at       int   // tells it from others that had the same depth
+	unpaid   int   // the longest unpaid path that branches to its end
+	skipped  int   // the unpaid path that does not enter an if's first arm
+	height   int64 // of the operand stack at its end, or more
 	dispatch *dispatch
 }
 
@@ -53,10 +54,10 @@ func (m *module) readCode() {
 	})
 }
 
-func (b *body) rewrite(function signature) {
+func (b *body) rewrite(params int) {
 	r := b.r
 	atMost(len(r.data)-r.at, maxFunctionBytes, "bytes in one function")
-	b.locals = function.params
+	b.locals = params
 	var locals vector
 	for range r.count() {
 		start := r.at
@@ -73,7 +74,7 @@ func (b *body) rewrite(function signature) {
 		b.recent = [2]int{b.recent[1], start}
 	}
 	r.finish()
-	b.shape.variables = b.locals + len(b.mutable) + function.results
+	b.shape.variables = int64(b.locals+len(b.mutable)) + b.mostResults
 	if b.effort += b.shape.effort(); b.effort > maxEffort {
 		refuse("the module is too complex to compile, at function %d; split its largest functions, or inline less", b.imports+b.out[codeSection].n)
 	}
@@ -92,7 +93,7 @@ func (b *body) instruction() {
 	start := r.at
 	op := r.byte()
 	b.unpaid++
-	b.shape.count(op)
+	b.shape.count(op, b.mostResults)
 	if b.unpaid > stride || !b.entered && op >= opIf && op <= opCallIndirect {
 		b.chargeOne()
 	}
@@ -109,9 +110,11 @@ func (b *body) instruction() {
 	case opElse:
 		top := &b.labels[len(b.labels)-1]
 		top.unpaid, b.unpaid = max(top.unpaid, b.unpaid), top.skipped
+		b.shape.height = top.height
 	case opEnd:
 		top := b.labels[len(b.labels)-1]
 		b.labels = b.labels[:len(b.labels)-1]
+		b.shape.height = top.height
 		if top.op != opLoop {
 			b.unpaid = max(b.unpaid, top.unpaid, top.skipped)
 		}
@@ -158,7 +161,10 @@ func (b *body) instruction() {
 
 func (b *body) open(op byte) {
 	r := b.r
-	opened := label{op: op, at: r.at}
+	opened := label{op: op, at: r.at, height: b.shape.height}
+	if r.more() && r.data[r.at] != void {
+		opened.height += b.mostResults
+	}
 	if op == opIf {
 		opened.skipped = b.unpaid
 	}
@@ -241,7 +247,8 @@ func (b *body) chargeBySize(shift byte) {
 // subtract takes the fuel and a cost from the stack, stores their difference, and refuels if that is negative. The
 // call is in the else arm because wazero lays that out of the way, which makes a Go guest 8% faster.
 func (b *body) subtract() {
-	b.shape.branches += 2
+	b.shape.branch()
+	b.shape.branch()
 	b.code = appendUint(append(b.code, opI32Sub, opGlobalSet), b.fuel)
 	b.code = appendUint(append(b.code, opGlobalGet), b.fuel)
 	b.code = append(b.code, opI32Const, 0, opI32GeS, opIf, void, opElse, opCall)

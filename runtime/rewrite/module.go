@@ -81,17 +81,16 @@ const (
 	globalKind
 )
 
-type signature struct{ params, results int }
-
 type module struct {
 	in  [sections]*reader
 	out [sections]vector
 
 	// What the guest declared.
-	types     []signature
-	imports   int
-	functions []signature // without the imports
-	globals   int
+	types       []int // how many parameters each has
+	imports     int
+	functions   []int // the same, for all but the imports
+	mostResults int64 // of any type or block
+	globals     int
 
 	fuel        int         // the counter's index
 	mutable     []int       // indexes of globals
@@ -118,7 +117,7 @@ func Module(wasm []byte) (rewritten []byte, err error) {
 		}
 	}()
 	atMost(len(wasm), MaxModuleBytes, "bytes")
-	m := module{references: map[int]int{}}
+	m := module{mostResults: 1, references: map[int]int{}}
 	m.split(&reader{data: wasm, at: len(header)})
 	m.each(typeSection, maxTypeBytes, "types", m.readType)
 	m.each(importSection, maxSymbols, "imports", m.readImport)
@@ -185,7 +184,8 @@ func (m *module) readType(r *reader) {
 		}
 		return n
 	}
-	m.types = append(m.types, signature{values(), values()})
+	m.types = append(m.types, values())
+	m.mostResults = max(m.mostResults, int64(values()))
 	m.out[typeSection].add(r.since(start)...)
 	atMost(len(m.out[typeSection].items), maxTypeBytes, "bytes of types")
 }

@@ -39,6 +39,7 @@ const (
 	opTableGet     = 0x25
 	opTableSet     = 0x26
 	opFirstAccess  = 0x28
+	opFirstStore   = 0x36
 	opLastAccess   = 0x3e
 	opMemorySize   = 0x3f
 	opMemoryGrow   = 0x40
@@ -72,6 +73,11 @@ const (
 	opTableSize
 	opTableFill
 )
+
+// isIntegerBinary is true of comparisons and arithmetic that take two integers.
+func isIntegerBinary(op byte) bool {
+	return op >= 0x46 && op <= 0x4f || op >= 0x51 && op <= 0x5a || op >= 0x6a && op <= 0x78 || op >= 0x7c && op <= 0x8a
+}
 
 // skipOperands passes over the immediates of an instruction that the rewriter copies as it is.
 func (r *reader) skipOperands(op byte) {

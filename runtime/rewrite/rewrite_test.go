@@ -172,6 +172,8 @@ func TestRefusals(t *testing.T) {
 		{wasm(section(tableSection, slices.Repeat([][]byte{{funcref, 0, 0}}, maxTables+1)...)), "tables"},
 		{program(0, repeat(maxFunctionBytes, opNop)), "bytes in one function"},
 		{program(0, append(repeat(20_000, opLoop, void), repeat(20_000, opEnd)...)), "too complex"},
+		{program(0, repeat(70_000, opBlock, void, opEnd)), "too complex"},
+		{program(0, append(repeat(50_000, opLocalGet, 0), repeat(1000, opLocalGet, 0, opIf, void, opEnd)...)), "too complex"},
 		{append([]byte(header), make([]byte, MaxModuleBytes)...), "too large"},
 	} {
 		if _, err := Module(c.wasm); err == nil || !strings.Contains(err.Error(), c.want) {
