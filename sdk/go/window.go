@@ -55,6 +55,11 @@ func ServeWindow[S any](c *Config, state State[S], add func(*S, *Record) error, 
 	return Window[S]{state, add, merge, result}
 }
 
+// AnyWindow holds a Window of any state or a WholeWindow, for a setup that lets its config choose.
+type AnyWindow struct{ Function }
+
+func (AnyWindow) role() abi.Role { return abi.Window }
+
 // WholeWindow is a window function that sees all of a window's records at once. The host keeps them.
 type WholeWindow struct {
 	// Check, if it is set, sees each record as it comes. It can reject one alone, where Result would lose the window.
