@@ -28,8 +28,8 @@ type Node struct {
 // Graph holds nodes so that each comes after its inputs.
 type Graph struct {
 	Nodes []*Node
-	// Watch, if set, is told of each step before it runs, and is given nil after the last.
-	Watch func(*Node)
+	// Watch, if set, is told the name of each step before it runs, and an empty name after the last.
+	Watch func(step string)
 
 	resume int
 }
@@ -53,7 +53,7 @@ func (g *Graph) Round() (complete bool) {
 		}
 	}
 	if g.Watch != nil {
-		g.Watch(nil)
+		g.Watch("")
 	}
 	// The last unfinished step goes on first, so no step is given new input before it is done with the old.
 	for g.resume = len(g.Nodes) - 1; g.resume > 0; g.resume-- {
@@ -66,7 +66,7 @@ func (g *Graph) Round() (complete bool) {
 
 func (g *Graph) run(node *Node) {
 	if g.Watch != nil {
-		g.Watch(node)
+		g.Watch(node.Name)
 	}
 	in := node.unfinished
 	if in == nil {

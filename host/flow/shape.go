@@ -13,13 +13,18 @@ type Shape struct {
 	record.Layout
 	any   atomic.Bool
 	found []atomic.Bool
+	// inherited is the number of slots that it took over from the shape before a swap.
+	inherited int
 }
+
+// Inherit starts a new shape with the slots of another, so that the steps that a swap keeps can read its records.
+func (s *Shape) Inherit(old *Shape) { s.Layout, s.inherited = old.Extend(), len(old.Fields()) }
 
 // Seal ends the claiming of slots.
 func (s *Shape) Seal() {
 	s.found = make([]atomic.Bool, len(s.Fields()))
 	for slot, name := range s.Fields() {
-		s.found[slot].Store(strings.HasPrefix(name, "$")) // These come from beside the text.
+		s.found[slot].Store(slot < s.inherited || strings.HasPrefix(name, "$")) // These need not be in the text.
 	}
 }
 

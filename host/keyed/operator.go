@@ -3,6 +3,7 @@
 package keyed
 
 import (
+	"iter"
 	"slices"
 
 	"wasmflow/host/flow"
@@ -46,6 +47,7 @@ type input struct {
 // shard is a Shard of any type of state.
 type shard interface {
 	common() *Context
+	anyLogic() any
 	begin()
 	run()
 	snapshotter
@@ -54,7 +56,7 @@ type shard interface {
 // New makes a step whose threads each get a Logic of their own.
 func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
 	o := &Operator{options: options, scratch: make([]key.Scratch, options.Parallelism)}
-	origin := &record.Origin{Source: options.Name}
+	origin := &record.Origin{Source: options.Name, Made: true}
 	for i := range options.Parallelism {
 		s := &Shard[S]{Context: Context{Progress: flow.NoProgress, Maker: flow.NewMaker(options.Name, options.Shape),
 			operator: o, index: i, origin: origin}}
@@ -148,6 +150,24 @@ func (o *Operator) gather(port flow.Port, frontier *Stamp, out *flow.Stream) {
 func (o *Operator) EndEpoch() {
 	for _, s := range o.shards {
 		s.common().Reset()
+	}
+}
+
+// Reshape makes the step give records of another shape. The step is between two epochs.
+func (o *Operator) Reshape(shape *flow.Shape) {
+	for _, s := range o.shards {
+		s.common().Maker = flow.NewMaker(o.options.Name, shape)
+	}
+}
+
+// Logics yields the Logic of each thread, which has type L.
+func Logics[L any](o *Operator) iter.Seq[L] {
+	return func(yield func(L) bool) {
+		for _, s := range o.shards {
+			if !yield(s.anyLogic().(L)) {
+				return
+			}
+		}
 	}
 }
 

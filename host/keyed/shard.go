@@ -115,6 +115,19 @@ func (s *Shard[S]) Wake(e *key.Entry[S], kind TimerKind, time int64) {
 	s.timers[kind].Set(e.Slot, min(time, record.EndOfTime-1))
 }
 
+// All yields each entry for reading and writing.
+func (s *Shard[S]) All(yield func(*key.Entry[S]) bool) {
+	for slot := range s.table.Slots() {
+		if e := s.table.At(slot); !e.Key.IsAbsent() {
+			if s.touch(e); !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Shard[S]) anyLogic() any { return s.logic }
+
 func (s *Shard[S]) begin() {
 	owners := s.operator.input.owners
 	mine, n := slices.Grow(s.mine[:0], len(owners)+1)[:len(owners)+1], 0

@@ -34,6 +34,18 @@ func (s *Source) HasClock() bool {
 	return s.Clock != nil || s.Files == nil || s.Follow || slices.Equal(s.Files, []string{Standard})
 }
 
+// Plugins lists those that the source uses.
+func (s *Source) Plugins() []*Plugin {
+	all := []*Plugin{s.Format.Plugin}
+	if s.Time != nil {
+		all = append(all, s.Time.Plugin)
+	}
+	if s.Watermark != nil {
+		all = append(all, s.Watermark.Plugin)
+	}
+	return slices.DeleteFunc(all, func(p *Plugin) bool { return p == nil })
+}
+
 // The values of NATSSource.Start that are not times.
 const (
 	StartAll = record.NoTime

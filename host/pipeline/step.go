@@ -42,6 +42,17 @@ func (s *Step) Inputs() []string {
 	return s.From
 }
 
+// Plugin is the one that the step uses, or nil.
+func (s *Step) Plugin() *Plugin {
+	switch {
+	case s.Window != nil:
+		return s.Window.Plugin
+	case s.Process != nil:
+		return s.Process.Plugin
+	}
+	return s.Map
+}
+
 // Stateless reports whether the step handles each record alone.
 func (s *Step) Stateless() bool {
 	return s.Filter != nil || s.Set != nil || s.Select != nil || s.Map != nil

@@ -40,6 +40,9 @@ func (l *Layout) Field(name string) Field {
 	}}
 }
 
+// Extend returns a layout that starts with the same slots, so that Fields of this one can read its records too.
+func (l *Layout) Extend() Layout { return Layout{slices.Clone(l.fields)} }
+
 // Field reads one FIELD from records of one Layout.
 type Field struct {
 	Name   string

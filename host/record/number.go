@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"math/big"
 	"strconv"
@@ -10,6 +11,9 @@ import (
 
 // IsNumber reports whether the value is an Int, a Float or a BigInt.
 func (v Value) IsNumber() bool { return v.Kind() >= Int && v.Kind() <= BigInt }
+
+// longestInteger is the number of digits past which even a float cannot hold one.
+const longestInteger = 300
 
 // Number returns a number as it is, and the number that a string spells in decimal.
 func (v Value) Number() (Value, bool) {
@@ -23,6 +27,10 @@ func (v Value) Number() (Value, bool) {
 	if !strings.ContainsAny(text, ".eE") {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return IntValue(n), true
+		} else if errors.Is(err, strconv.ErrRange) && len(text) <= longestInteger {
+			if n, ok := new(big.Int).SetString(text, 10); ok {
+				return TextValue(BigInt, n.String()), true
+			}
 		}
 	}
 	f, err := strconv.ParseFloat(text, 64)

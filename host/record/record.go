@@ -37,6 +37,8 @@ type Record struct {
 type Origin struct {
 	// Source is the name of the source, or of the step that made the record.
 	Source string
+	// Made is set if that is a step.
+	Made bool
 	// File or Stream is set for records that were read.
 	File, Stream string
 	Subject      string

@@ -37,7 +37,7 @@ func (t *Tracker) Save(w *wire.Writer) {
 type Kept struct {
 	// Partitions is false when records are now partitioned in another way. The log's watermark and clock stay.
 	Partitions bool
-	// Generator turns a saved generator state into one for the present rules.
+	// Generator turns a saved generator state into one for the present rules. It is nil if they are alike.
 	Generator func(state []byte) ([]byte, error)
 }
 
@@ -61,13 +61,35 @@ func (t *Tracker) Restore(r *wire.Reader, kept Kept) {
 		if p.Item.unpolled {
 			t.unpolled = append(t.unpolled, p.Slot)
 		}
-		state, err := kept.Generator(r.Bytes())
-		if err != nil {
-			r.Fail(err)
+		state := r.Bytes()
+		if kept.Generator != nil {
+			var err error
+			if state, err = kept.Generator(state); err != nil {
+				r.Fail(err)
+			}
 		}
 		p.Item.generator = append([]byte(nil), state...)
 		t.place(p)
 	}
+}
+
+// PrepareSwap returns a function that gives the tracker rules which differ only in their generator. convert is nil if
+// the generators' states stay as they are.
+func (t *Tracker) PrepareSwap(rules *Rules, convert func(state []byte) ([]byte, error)) (commit func(), err error) {
+	states := map[*key.Entry[partition]][]byte{}
+	if convert != nil {
+		for p := range t.counted {
+			if states[p], err = convert(p.Item.generator); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return func() {
+		t.rules = rules
+		for p, state := range states {
+			p.Item.generator = state
+		}
+	}, nil
 }
 
 // Partition describes one partition to the user.

@@ -98,7 +98,7 @@ func TestAQuietLogAdvancesAcrossACheckpoint(t *testing.T) {
 	var w wire.Writer
 	l.Save(&w)
 	restored := newLog(t, RecordClock, pipeline.Advance)
-	restored.Restore(&wire.Reader{Data: w.Data}, Kept{true, func(state []byte) ([]byte, error) { return state, nil }})
+	restored.Restore(&wire.Reader{Data: w.Data}, Kept{Partitions: true})
 	restored.wait(1300, 1500)
 	restored.want(600, true)
 }

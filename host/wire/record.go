@@ -26,6 +26,7 @@ func (w *Writer) Origin(o *record.Origin) {
 	for _, text := range [...]string{o.Source, o.File, o.Stream, o.Subject} {
 		w.Text(text)
 	}
+	w.Bool(o.Made)
 	if w.Count(len(o.Headers)); len(o.Headers) == 0 {
 		return
 	}
@@ -40,7 +41,7 @@ func (w *Writer) Origin(o *record.Origin) {
 
 // Origin reads where a record came from.
 func (r *Reader) Origin() *record.Origin {
-	o := &record.Origin{Source: r.Text(), File: r.Text(), Stream: r.Text(), Subject: r.Text()}
+	o := &record.Origin{Source: r.Text(), File: r.Text(), Stream: r.Text(), Subject: r.Text(), Made: r.Bool()}
 	for range r.Count() {
 		if o.Headers == nil {
 			o.Headers = map[string][]string{}

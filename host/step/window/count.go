@@ -22,16 +22,22 @@ type tally struct {
 	highest int64
 }
 
+func (c *counting) useEntry(e *key.Entry[tally]) {
+	if c.using = c.newest; c.mixed && e != nil {
+		c.useOne(&e.Item.accumulator)
+	}
+}
+
 func (c *counting) Record(item *flow.Item, k key.Key) {
 	r := item.Record
-	if !c.admits(r) {
+	e := c.shard.Find(k, 0)
+	if c.useEntry(e); !c.admits(r) {
 		return
 	}
-	e := c.shard.Find(k, 0)
 	if e == nil {
 		e = c.shard.Insert(k, 0)
 		c.shard.Wake(e, keyed.EventTimer, record.EndOfTime)
-		e.Item = tally{accumulator: accumulator{id: c.function.New()}, highest: r.Time}
+		e.Item = tally{accumulator: c.newAccumulator(), highest: r.Time}
 	}
 	c.add(e.Item.id, r)
 	e.Item.records, e.Item.highest = e.Item.records+1, max(e.Item.highest, r.Time)
@@ -42,6 +48,7 @@ func (c *counting) Record(item *flow.Item, k key.Key) {
 
 // Timer closes an unfinished window.
 func (c *counting) Timer(e *key.Entry[tally], _ keyed.TimerKind, _ int64) {
+	c.useEntry(e)
 	c.close(e, c.shard.WatermarkBefore)
 }
 
@@ -49,7 +56,7 @@ func (c *counting) Timer(e *key.Entry[tally], _ keyed.TimerKind, _ int64) {
 func (c *counting) close(e *key.Entry[tally], watermark int64) {
 	time := max(e.Item.highest, min(watermark+1, record.MaxTime))
 	c.promise(e.Item.id, promise{key: e.Key, window: aggregate.Window{Start: record.NoTime, End: record.NoTime}, time: time})
-	c.function.Free(e.Item.id)
+	c.using.free(e.Item.id)
 	c.shard.Remove(e)
 }
 

@@ -14,6 +14,7 @@ const fewPanes = 8
 // block, and the head grows as the windows move on. They follow from the panes alone, so they are never saved and
 // dropping them changes no result.
 type folds struct {
+	owner *generation
 	// cut is where the blocks meet. tails has, from the latest pane before the cut back to from, the merge of that pane
 	// and all up to the cut.
 	cut, from int64
@@ -31,48 +32,48 @@ type tail struct {
 func (h *hopping) mergeFolds(into aggregate.ID, p *panes, start int64) {
 	block, end := h.size/h.every*h.every, start+h.size
 	cut := floor(start-h.offset-1, block) + block + h.offset
-	if f := p.folds; f == nil || f.cut != cut || f.from > start || f.until > end {
-		h.dropFolds(p)
+	if f := p.folds; f == nil || f.owner != h.using || f.cut != cut || f.from > start || f.until > end {
+		p.dropFolds()
 		p.folds = h.fold(p, start, cut)
 	}
 	f := p.folds
 	for n := len(f.tails); n > 0 && f.tails[n-1].pane < start; n-- {
-		h.function.Free(f.tails[n-1].id)
+		f.owner.free(f.tails[n-1].id)
 		f.tails = f.tails[:n-1]
 	}
 	for pane := range p.Between(f.until, end-1) {
-		h.function.Merge(f.head, pane.Item.id)
+		h.using.accumulators.Merge(f.head, pane.Item.id)
 	}
 	f.from, f.until = start, end
 	if n := len(f.tails); n > 0 {
-		h.function.Merge(into, f.tails[n-1].id)
+		h.using.accumulators.Merge(into, f.tails[n-1].id)
 	}
-	h.function.Merge(into, f.head)
+	h.using.accumulators.Merge(into, f.head)
 }
 
 func (h *hopping) fold(p *panes, from, cut int64) *folds {
-	f := &folds{cut: cut, from: from, head: h.function.New(), until: cut}
+	f := &folds{owner: h.using, cut: cut, from: from, head: h.using.new(), until: cut}
 	for pane := range p.Between(from, cut-1) {
 		f.tails = append(f.tails, tail{pane.Time, pane.Item.id})
 	}
 	slices.Reverse(f.tails)
 	for i := range f.tails {
-		id := h.function.New()
-		if h.function.Merge(id, f.tails[i].id); i > 0 {
-			h.function.Merge(id, f.tails[i-1].id)
+		id := h.using.new()
+		if h.using.accumulators.Merge(id, f.tails[i].id); i > 0 {
+			h.using.accumulators.Merge(id, f.tails[i-1].id)
 		}
 		f.tails[i].id = id
 	}
 	return f
 }
 
-func (h *hopping) dropFolds(p *panes) {
+func (p *panes) dropFolds() {
 	if p.folds == nil {
 		return
 	}
 	for _, tail := range p.folds.tails {
-		h.function.Free(tail.id)
+		p.folds.owner.free(tail.id)
 	}
-	h.function.Free(p.folds.head)
+	p.folds.owner.free(p.folds.head)
 	p.folds = nil
 }

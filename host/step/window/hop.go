@@ -1,6 +1,8 @@
 package window
 
 import (
+	"math"
+
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/keyed"
@@ -18,6 +20,9 @@ func (h hops) last(time int64) int64 { return floor(time-h.offset, h.every) + h.
 // first is the earliest window that holds a time.
 func (h hops) first(time int64) int64 { return h.last(time-h.size) + h.every }
 
+// firstOpen is the earliest window that a watermark has not closed.
+func (h hops) firstOpen(watermark int64) int64 { return h.first(max(watermark, record.MinTime-1) + 1) }
+
 // pane is the start of the stretch around a time in which no window starts or ends.
 func (h hops) pane(time int64) int64 {
 	start := h.last(time)
@@ -34,136 +39,208 @@ type hopping struct {
 	shard *keyed.Shard[panes]
 }
 
+// panes are those of one key.
 type panes struct {
 	timeline.Timeline[accumulator]
 	folds *folds
+	// older has the panes of the windows that were open when the plugin was replaced by one that cannot read them.
+	older *olderPanes
+}
+
+type olderPanes struct {
+	panes
+	lastWindow int64
+}
+
+// layer is a key's panes for one function, with the first and last window that they serve.
+type layer struct {
+	*panes
+	from, to int64
 }
 
 const paneBytes = 32
 
+// layers calls visit for each of a key's layers, oldest first, with its function in use. Mostly there is one.
+func (h *hopping) layers(e *key.Entry[panes], visit func(layer)) {
+	if !h.mixed && e.Item.older == nil {
+		visit(layer{&e.Item, math.MinInt64, math.MaxInt64})
+		return
+	}
+	if h.usePanes(&e.Item); h.using != h.newest {
+		e.Item = panes{older: &olderPanes{e.Item, h.last(e.Item.Floor(record.MaxTime).Time)}}
+	}
+	h.visitLayers(&e.Item, math.MaxInt64, visit)
+}
+
+func (h *hopping) visitLayers(p *panes, to int64, visit func(layer)) {
+	from := int64(math.MinInt64)
+	if older := p.older; older != nil {
+		from = older.lastWindow + h.every
+		if h.visitLayers(&older.panes, older.lastWindow, visit); older.Empty() && older.older == nil {
+			p.older = nil
+		}
+	}
+	h.usePanes(p)
+	visit(layer{p, from, to})
+}
+
+func (h *hopping) usePanes(p *panes) {
+	h.use(func(yield func(*accumulator) bool) {
+		p.All()(func(pane *timeline.Point[accumulator]) bool { return yield(&pane.Item) })
+	})
+}
+
 func (h *hopping) Record(item *flow.Item, k key.Key) {
-	r, watermark := item.Record, h.shard.Watermark
+	r := item.Record
 	start := h.pane(r.Time)
 	// The earliest window ends after the record, so most records need no look at it.
-	behind := r.Time <= watermark && h.isClosed(h.first(start)+h.size)
-	if behind && h.isExpired(h.last(start)+h.size) {
-		h.shard.SetLate(r, false)
-		return
-	}
-	if behind && h.isExpired(h.first(start)+h.size) {
-		if !h.admitsNow(r) {
+	behind := r.Time <= h.shard.Watermark && h.isClosed(h.first(start)+h.size)
+	h.using = h.newest
+	switch {
+	case !behind || !h.isExpired(h.first(start)+h.size):
+		if !h.admits(r) {
 			return
 		}
-		h.shard.SetLate(r, true)
-	} else if !h.admits(r) {
+	case h.isExpired(h.last(start) + h.size):
+		h.shard.SetLate(r, false)
 		return
+	case !h.admitsNow(r):
+		return
+	default:
+		h.shard.SetLate(r, true)
 	}
 	e := h.shard.Entry(k, 0)
-	pane := e.Item.Ceiling(start)
+	h.layers(e, func(l layer) {
+		if start >= l.from && (l.to == math.MaxInt64 || h.first(start) <= l.to) {
+			if h.addToPane(e, l, start, r); behind {
+				h.revise(e, l, start)
+			}
+		}
+	})
+}
+
+func (h *hopping) addToPane(e *key.Entry[panes], l layer, start int64, r *record.Record) {
+	pane := l.Ceiling(start)
 	if pane == nil || pane.Time != start {
-		pane = e.Item.Add(start, accumulator{id: h.function.New()})
+		pane = l.Add(start, h.newAccumulator())
 		h.shard.Charge(paneBytes)
-		h.wake(e, watermark)
+		h.wake(e, l.panes, h.shard.Watermark)
 	}
 	h.add(pane.Item.id, r)
-	if e.Item.folds != nil && start < e.Item.folds.until {
-		h.dropFolds(&e.Item)
+	if l.folds != nil && start < l.folds.until {
+		l.dropFolds()
 	}
 	if h.config.Early > 0 && !pane.Item.changed {
 		pane.Item.changed = true
 		h.shard.Wake(e, keyed.EarlyTimer, h.earlyTimer())
 	}
-	if behind {
-		h.revise(e, start)
-	}
 }
 
 // revise gives a new result for each window of a pane that has closed and is still kept.
-func (h *hopping) revise(e *key.Entry[panes], pane int64) {
+func (h *hopping) revise(e *key.Entry[panes], l layer, pane int64) {
 	firstKept := h.firstOpen(record.AddTime(h.shard.Watermark, -h.lateness))
 	for start := max(h.first(pane), firstKept); start <= pane && h.isClosed(start+h.size); start += h.every {
-		h.giveWindow(e, start, late)
+		h.giveWindow(e, l, start, late)
 	}
 }
 
 func (h *hopping) Timer(e *key.Entry[panes], kind keyed.TimerKind, time int64) {
 	if kind == keyed.EarlyTimer {
-		h.giveEarly(e)
+		h.layers(e, func(l layer) { h.giveEarly(e, l) })
 		return
 	}
+	h.layers(e, func(l layer) { h.close(e, l, time) })
+	if e.Item.Empty() && e.Item.older == nil {
+		h.shard.Remove(e)
+	}
+}
+
+func (h *hopping) close(e *key.Entry[panes], l layer, time int64) {
 	if start := time + 1 - h.size; h.last(start) == start {
-		if pane := e.Item.Ceiling(start); pane != nil && pane.Time <= time {
-			h.giveWindow(e, start, onTime)
+		if pane := l.Ceiling(start); pane != nil && pane.Time <= time {
+			h.giveWindow(e, l, start, onTime)
 		}
 	}
-	for pane := e.Item.First(); pane != nil && h.expiry(h.last(pane.Time)+h.size) <= time; pane = e.Item.First() {
-		h.function.Free(e.Item.Remove(pane.Time).id)
+	for pane := l.First(); pane != nil && h.expiry(min(h.last(pane.Time), l.to)+h.size) <= time; pane = l.First() {
+		h.using.free(l.Remove(pane.Time).id)
 		h.shard.Charge(-paneBytes)
 	}
-	if e.Item.Empty() {
-		h.dropFolds(&e.Item)
-		h.shard.Remove(e)
+	if l.Empty() {
+		l.dropFolds()
 	} else {
-		h.wake(e, time)
+		h.wake(e, l.panes, time)
 	}
 }
 
 // wake sets the timer for the first window with a pane that closes after now, or for the first pane to expire.
-func (h *hopping) wake(e *key.Entry[panes], now int64) {
+func (h *hopping) wake(e *key.Entry[panes], p *panes, now int64) {
 	open := h.firstOpen(now)
 	next := record.EndOfTime
-	if pane := e.Item.Ceiling(open); pane != nil {
+	if pane := p.Ceiling(open); pane != nil {
 		next = max(open, h.first(pane.Time)) + h.size - 1
 	}
-	if first := e.Item.First().Time; first < open {
+	if first := p.First().Time; first < open {
 		next = min(next, h.nextTimer(h.last(first)+h.size, now))
 	}
 	h.shard.Wake(e, keyed.EventTimer, next)
 }
 
-// firstOpen is the earliest window that a watermark has not closed.
-func (h *hopping) firstOpen(watermark int64) int64 {
-	return h.first(max(watermark, record.MinTime-1) + 1)
-}
-
-func (h *hopping) giveEarly(e *key.Entry[panes]) {
+func (h *hopping) giveEarly(e *key.Entry[panes], l layer) {
 	start := h.firstOpen(h.shard.Watermark)
-	for pane := range e.Item.All() {
+	for pane := range l.All() {
 		if pane.Item.changed {
 			pane.Item.changed = false
 			for start = max(start, h.first(pane.Time)); start <= pane.Time; start += h.every {
-				h.giveWindow(e, start, early)
+				h.giveWindow(e, l, start, early)
 			}
 		}
 	}
 }
 
-func (h *hopping) giveWindow(e *key.Entry[panes], start int64, firing firing) {
-	id := h.function.New()
-	if h.size > fewPanes*h.every && h.function.Bounded() {
-		h.mergeFolds(id, &e.Item, start)
+func (h *hopping) giveWindow(e *key.Entry[panes], l layer, start int64, firing firing) {
+	if start < l.from || start > l.to {
+		return
+	}
+	id := h.using.new()
+	if h.size > fewPanes*h.every && h.using.accumulators.Bounded() {
+		h.mergeFolds(id, l.panes, start)
 	} else {
-		for pane := range e.Item.Between(start, start+h.size-1) {
-			h.function.Merge(id, pane.Item.id)
+		for pane := range l.Between(start, start+h.size-1) {
+			h.using.accumulators.Merge(id, pane.Item.id)
 		}
 	}
 	h.give(id, e.Key, start, start+h.size, firing)
-	h.function.Free(id)
+	h.using.free(id)
 }
 
 func (h *hopping) Save(e *key.Entry[panes], w *wire.Writer) {
-	for pane := range e.Item.All() {
-		w.Int(pane.Time)
-		h.save(pane.Item, w)
+	for p := &e.Item; ; p = &p.older.panes {
+		w.Count(p.Len())
+		for pane := range p.All() {
+			w.Int(pane.Time)
+			h.save(pane.Item, w)
+		}
+		if p.older == nil {
+			return
+		}
+		w.Int(p.older.lastWindow)
 	}
 }
 
 func (h *hopping) Load(e *key.Entry[panes], r *wire.Reader) {
-	for r.More() {
-		h.shard.Charge(paneBytes)
-		if e.Item.Add(r.Int(), h.load(r)).Item.changed {
-			h.shard.Wake(e, keyed.EarlyTimer, h.earlyTimer())
+	for p := &e.Item; ; p = &p.older.panes {
+		for range r.Count() {
+			h.shard.Charge(paneBytes)
+			if p.Add(r.Int(), h.load(r)).Item.changed {
+				h.shard.Wake(e, keyed.EarlyTimer, h.earlyTimer())
+			}
 		}
+		if !p.Empty() {
+			h.wake(e, p, h.shard.Watermark)
+		}
+		if !r.More() {
+			return
+		}
+		p.older = &olderPanes{lastWindow: r.Int()}
 	}
-	h.wake(e, h.shard.Watermark)
 }

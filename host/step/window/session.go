@@ -24,6 +24,15 @@ type session struct {
 
 const sessionBytes = 48
 
+// useEntry picks one function for all of a key's sessions, since a record may bridge any two of them.
+func (s *sessions) useEntry(e *key.Entry[sessionList]) {
+	if s.using = s.newest; s.mixed && e != nil {
+		s.use(func(yield func(*accumulator) bool) {
+			e.Item.All()(func(found *timeline.Point[session]) bool { return yield(&found.Item.accumulator) })
+		})
+	}
+}
+
 func (s *sessions) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	start, end := r.Time, r.Time+s.config.Session
@@ -38,14 +47,14 @@ func (s *sessions) Record(item *flow.Item, k key.Key) {
 		s.shard.SetLate(r, false)
 		return
 	}
-	if !s.admits(r) {
+	if s.useEntry(e); !s.admits(r) {
 		return
 	}
 	if e == nil {
 		e = s.shard.Insert(k, 0)
 	}
 	if found == nil {
-		found = e.Item.Add(end, session{start, accumulator{id: s.function.New()}})
+		found = e.Item.Add(end, session{start, s.newAccumulator()})
 		s.shard.Charge(sessionBytes)
 		s.shard.Wake(e, keyed.EventTimer, s.nextTimer(end, s.shard.Watermark))
 	} else if found.Item.start = min(found.Item.start, start); end > found.Time {
@@ -65,8 +74,8 @@ func (s *sessions) extend(e *key.Entry[sessionList], first *timeline.Point[sessi
 	wasClosed := s.isClosed(first.Time)
 	if next := e.Item.Ceiling(first.Time + 1); next != nil && next.Item.start <= end {
 		end = next.Time
-		s.function.Merge(first.Item.id, next.Item.id)
-		s.function.Free(next.Item.id)
+		s.using.accumulators.Merge(first.Item.id, next.Item.id)
+		s.using.free(next.Item.id)
 		next.Item = first.Item
 		e.Item.Remove(first.Time)
 		s.shard.Charge(-sessionBytes)
@@ -79,7 +88,7 @@ func (s *sessions) extend(e *key.Entry[sessionList], first *timeline.Point[sessi
 }
 
 func (s *sessions) Timer(e *key.Entry[sessionList], kind keyed.TimerKind, time int64) {
-	if kind == keyed.EarlyTimer {
+	if s.useEntry(e); kind == keyed.EarlyTimer {
 		for found := range e.Item.All() {
 			if found.Item.changed && !s.isClosed(found.Time) {
 				s.give(found.Item.id, e.Key, found.Item.start, found.Time, early)
@@ -92,7 +101,7 @@ func (s *sessions) Timer(e *key.Entry[sessionList], kind keyed.TimerKind, time i
 		s.give(found.Item.id, e.Key, found.Item.start, found.Time, onTime)
 	}
 	for first := e.Item.First(); first != nil && s.expiry(first.Time) <= time; first = e.Item.First() {
-		s.function.Free(e.Item.Remove(first.Time).id)
+		s.using.free(e.Item.Remove(first.Time).id)
 		s.shard.Charge(-sessionBytes)
 	}
 	if e.Item.Empty() {

@@ -14,6 +14,12 @@ type tumbling struct {
 	grid  Grid
 }
 
+func (t *tumbling) useEntry(e *key.Entry[accumulator]) {
+	if t.using = t.newest; t.mixed && e != nil {
+		t.useOne(&e.Item)
+	}
+}
+
 func (t *tumbling) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	start, end := t.grid.Window(r.Time)
@@ -22,13 +28,13 @@ func (t *tumbling) Record(item *flow.Item, k key.Key) {
 		t.shard.SetLate(r, false)
 		return
 	}
-	if !t.admits(r) {
+	e := t.shard.Find(k, start)
+	if t.useEntry(e); !t.admits(r) {
 		return
 	}
-	e := t.shard.Find(k, start)
 	if e == nil {
 		e = t.shard.Insert(k, start)
-		e.Item.id = t.function.New()
+		e.Item = t.newAccumulator()
 		t.shard.Wake(e, keyed.EventTimer, t.nextTimer(end, t.shard.Watermark))
 	}
 	t.add(e.Item.id, r)
@@ -41,6 +47,7 @@ func (t *tumbling) Record(item *flow.Item, k key.Key) {
 }
 
 func (t *tumbling) Timer(e *key.Entry[accumulator], kind keyed.TimerKind, time int64) {
+	t.useEntry(e)
 	start, end := t.grid.Window(e.Scope)
 	if kind == keyed.EarlyTimer {
 		if e.Item.changed = false; !t.isClosed(end) {
@@ -55,7 +62,7 @@ func (t *tumbling) Timer(e *key.Entry[accumulator], kind keyed.TimerKind, time i
 		t.shard.Wake(e, keyed.EventTimer, t.expiry(end))
 		return
 	}
-	t.function.Free(e.Item.id)
+	t.using.free(e.Item.id)
 	t.shard.Remove(e)
 }
 

@@ -2,6 +2,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 
 	"wasmflow/host/aggregate"
@@ -14,11 +15,8 @@ import (
 	"wasmflow/host/wire"
 )
 
-// NewFunction makes one thread's window function.
-type NewFunction func(aggregate.Outcomes) aggregate.Function
-
-// OwnMembers lists the members that the step puts in each result beside the function's.
-func OwnMembers(config *pipeline.Window) []string {
+// ownMembers lists the members that the step puts in each result beside the function's.
+func ownMembers(config *pipeline.Window) []string {
 	members := slices.Clone(config.Key)
 	if config.Count == 0 {
 		members = append(members, "window_start", "window_end")
@@ -30,11 +28,11 @@ func OwnMembers(config *pipeline.Window) []string {
 }
 
 // New makes a window step. Only a tumbling window uses the grid.
-func New(options keyed.Options, config *pipeline.Window, grid Grid, newFunction NewFunction) *keyed.Operator {
+func New(options keyed.Options, config *pipeline.Window, grid Grid, functions []Function) *keyed.Operator {
 	begin := func(w *windows, context *keyed.Context) {
 		*w = windows{context: context, config: config, key: options.Keys[0], lateness: config.AllowedLateness,
 			screens: config.Revises() || config.Session > 0 || config.Count > 0}
-		w.function = newFunction(w)
+		w.setFunctions(functions)
 	}
 	switch {
 	case config.Tumble != nil:
@@ -68,8 +66,12 @@ type windows struct {
 	context  *keyed.Context
 	config   *pipeline.Window
 	key      *key.Fields
-	function aggregate.Function
 	lateness int64
+
+	generations []*generation
+	// using is the one for the entry in hand. Unless mixed is set, that is always the newest.
+	using, newest *generation
+	mixed         bool
 
 	// screens is set where a record does more than add to an accumulator, and so must be known to be good beforehand.
 	screens bool
@@ -103,9 +105,14 @@ const (
 
 // accumulator is that of a window, or of a pane of one.
 type accumulator struct {
-	id aggregate.ID
+	id         aggregate.ID
+	generation uint16
 	// changed is set if a record has come since the last early result.
 	changed bool
+}
+
+func (w *windows) newAccumulator() accumulator {
+	return accumulator{id: w.using.new(), generation: w.using.Number}
 }
 
 // isClosed reports whether the watermark has reached the last millisecond of a window.
@@ -142,39 +149,34 @@ func (w *windows) Begin(items []uint32) {
 		item, _ := w.context.Item(int(index))
 		w.records, w.faults = append(w.records, item.Record), append(w.faults, nil)
 	}
-	w.function.Screen(w.records, w.faults)
+	w.newest.accumulators.Screen(w.records, w.faults)
 }
 
-// admits sets aside a record that the function is known to refuse.
-func (w *windows) admits(r *record.Record) bool {
-	if !w.screens {
-		return true
-	}
-	for w.records[w.next] != r {
-		w.next++
-	}
-	if fault := w.faults[w.next]; fault != nil {
-		w.context.SetRejected(r, fault)
-		return false
-	}
-	return true
-}
+// admits sets aside a record that the function in use is known to refuse.
+func (w *windows) admits(r *record.Record) bool { return !w.screens || w.admitsNow(r) }
 
-// admitsNow is admits for a record that does more than add to an accumulator, in a step where few do.
+// admitsNow is admits for a record that does more than add to an accumulator, even in a step where few do.
 func (w *windows) admitsNow(r *record.Record) bool {
-	if w.screens {
-		return w.admits(r)
+	var fault *record.Fault
+	if w.screens && w.using == w.newest {
+		for w.records[w.next] != r {
+			w.next++
+		}
+		fault = w.faults[w.next]
+	} else {
+		faults := []*record.Fault{nil}
+		w.using.accumulators.Screen([]*record.Record{r}, faults)
+		fault = faults[0]
 	}
-	w.records, w.faults = append(w.records[:0], r), append(w.faults[:0], nil)
-	if w.function.Screen(w.records, w.faults); w.faults[0] != nil {
-		w.context.SetRejected(r, w.faults[0])
+	if fault != nil {
+		w.context.SetRejected(r, fault)
 	}
-	return w.faults[0] == nil
+	return fault == nil
 }
 
 // Tickets are even for an item of the input, and odd for a promise.
 func (w *windows) add(id aggregate.ID, r *record.Record) {
-	w.function.Add(id, r, 2*int(w.context.Stamp.Index))
+	w.using.accumulators.Add(id, r, 2*int(w.context.Stamp.Index))
 }
 
 // give asks for the result of a time window.
@@ -185,17 +187,24 @@ func (w *windows) give(id aggregate.ID, k record.Value, start, end int64, firing
 func (w *windows) promise(id aggregate.ID, p promise) {
 	p.stamp, p.clock, w.asked = w.context.Stamp, w.context.Clock, p.window
 	w.promised = append(w.promised, p)
-	w.function.Result(id, &w.asked, 2*len(w.promised)-1)
+	w.using.accumulators.Result(id, &w.asked, 2*len(w.promised)-1)
 }
 
 // Flush implements keyed.Batched.
 func (w *windows) Flush() {
-	w.function.Flush()
+	for _, g := range w.generations {
+		g.accumulators.Flush()
+	}
 	w.promised = w.promised[:0]
 }
 
 // Bytes implements keyed.Batched.
-func (w *windows) Bytes() int64 { return w.function.Bytes() }
+func (w *windows) Bytes() (total int64) {
+	for _, g := range w.generations {
+		total += g.accumulators.Bytes()
+	}
+	return total
+}
 
 // Done implements aggregate.Outcomes.
 func (w *windows) Done(ticket int, members []byte) {
@@ -242,17 +251,22 @@ func (w *windows) result(p *promise, members []byte) record.Record {
 }
 
 func (w *windows) save(a accumulator, out *wire.Writer) {
-	w.state = w.function.AppendState(w.state[:0], a.id)
-	out.Bytes(w.state)
+	w.state = w.numbered(a.generation).accumulators.AppendState(w.state[:0], a.id)
+	out.Count(int(a.generation))
 	out.Bool(a.changed)
+	out.Bytes(w.state)
 }
 
 func (w *windows) load(in *wire.Reader) accumulator {
-	id, err := w.function.Load(w.context.ReadState(in))
+	a := accumulator{generation: uint16(in.Index(math.MaxUint16 + 1)), changed: in.Bool() && w.config.Early > 0}
+	err := wire.ErrMalformed
+	if g := w.numbered(a.generation); g != nil {
+		a.id, err = g.load(w.context.ReadState(in))
+	}
 	if err != nil {
 		in.Fail(err)
 	}
-	return accumulator{id, in.Bool() && w.config.Early > 0}
+	return a
 }
 
 // Head writes the members that name a window. It remembers the last, which most results share.

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"wasmflow/host/runner"
+)
+
+func checkCommand() *cli.Command {
+	var s runner.Settings
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "find every error that needs no data, and show the plan",
+		ArgsUsage: "PIPELINE",
+		Description: `It also says what each NATS sink can promise, and what an edit will do to the state. It changes nothing.
+
+   wasmflow check clicks.yaml`,
+		Flags: append(pipelineFlags(&s), resetFlag()),
+		Action: func(c *cli.Context) error {
+			if err := complete(c, &s); err != nil {
+				return err
+			}
+			return runner.Check(c.Context, s, c.StringSlice("reset"))
+		},
+	}
+}

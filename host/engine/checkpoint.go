@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"wasmflow/host/checkpoint"
+)
+
+// checkpointer takes one checkpoint at a time, in three stages that all leave the flow running: a barrier between two
+// epochs, a sweep of the state in short slices, and the storing.
+type checkpointer struct {
+	// due says that it is time, and changed that there is something new to keep.
+	due, changed bool
+	sweeping     *barrier
+	// storing is closed when the last checkpoint has been stored.
+	storing chan struct{}
+	// needsFull is set when the stored segments are no base for this version's state.
+	needsFull bool
+	// The stored chain is a full checkpoint and the increments after it.
+	baseBytes, addedBytes, addedParts int
+	stored                            atomic.Pointer[Stored]
+}
+
+// Stored describes the last checkpoint that this engine has stored, and counts them.
+type Stored struct {
+	At           time.Time
+	Took         time.Duration
+	Bytes, Count int64
+}
+
+func sizeOf(c *checkpoint.Checkpoint) int64 {
+	size := len(c.Header)
+	for _, segment := range c.State {
+		size += len(segment)
+	}
+	return int64(size)
+}
+
+type barrier struct {
+	header      *Header
+	modules     map[string][]byte
+	journalFrom uint64
+	full        bool
+	// marked is closed when the header has the marks of the sinks.
+	marked chan struct{}
+}
+
+const (
+	// sweepSlice is how long one slice of a sweep holds up the flow, in steps of sweepEntries.
+	sweepSlice   = 5 * time.Millisecond
+	sweepEntries = 4096
+	// A full checkpoint is taken when the increments outweigh their base or are this many, which bounds a restore.
+	mostAddedParts = 256
+)
+
+func (c *checkpointer) resume(from *saved) {
+	c.storing = alwaysAwake
+	c.stored.Store(&Stored{})
+	c.baseBytes, c.addedBytes, c.addedParts = from.stateBytes/2, from.stateBytes/2, from.parts/2
+}
+
+// tendCheckpoint does what is next, between two epochs.
+func (e *Engine) tendCheckpoint() error {
+	c := &e.checkpointer
+	if e.sweepCheckpoint(); e.options.Store == nil || !c.due || !c.changed || c.busy() {
+		return nil
+	}
+	return e.beginCheckpoint()
+}
+
+func (c *checkpointer) busy() bool {
+	select {
+	case <-c.storing:
+		return c.sweeping != nil
+	default:
+		return true
+	}
+}
+
+func (e *Engine) beginCheckpoint() error {
+	c := &e.checkpointer
+	b := &barrier{header: e.header(), modules: e.Plan.Modules(), marked: make(chan struct{})}
+	if e.staged != nil {
+		maps.Copy(b.modules, e.staged.plan.Modules())
+		e.staged.unstored = false
+	}
+	b.full = c.needsFull || c.addedBytes > c.baseBytes || c.addedParts > mostAddedParts
+	for _, operator := range e.stateful {
+		operator.BeginSnapshot(b.full)
+	}
+	err := e.dispatch(func(ctx context.Context) error {
+		err := e.courier.eachSink(func(o *outlet) error {
+			mark, err := o.target.Mark(ctx)
+			b.header.Sinks[o.Name] = savedSink{destinationOf(o.Sink), mark}
+			return err
+		})
+		if err == nil {
+			close(b.marked)
+		}
+		return err
+	})
+	b.journalFrom = e.journal.next
+	c.sweeping, c.due, c.changed, c.needsFull = b, false, false, false
+	return err
+}
+
+// sweepCheckpoint writes state for one slice of time, and starts the storing when all is written.
+func (e *Engine) sweepCheckpoint() {
+	c := &e.checkpointer
+	if c.sweeping == nil {
+		return
+	}
+	began := time.Now()
+	for _, operator := range e.stateful {
+		for !operator.SweepSnapshot(sweepEntries) {
+			if time.Since(began) > sweepSlice {
+				return
+			}
+		}
+	}
+	b, stored := c.sweeping, e.gatherCheckpoint(c.sweeping)
+	done := make(chan struct{})
+	c.sweeping, c.storing = nil, done
+	e.savers.Go(func() {
+		if err := e.store(b, stored); err != nil {
+			e.fail(err)
+			return
+		}
+		c.stored.Store(&Stored{time.Now(), time.Since(time.UnixMilli(b.header.Time)), sizeOf(stored), c.stored.Load().Count + 1})
+		close(done)
+		e.intake.signal()
+	})
+}
+
+func (e *Engine) gatherCheckpoint(b *barrier) *checkpoint.Checkpoint {
+	stored := &checkpoint.Checkpoint{Incremental: !b.full, JournalFrom: b.journalFrom, Plugins: b.modules}
+	bytes := 0
+	for name, operator := range e.stateful {
+		for _, segment := range operator.TakeSnapshot() {
+			stored.State, bytes = append(stored.State, labelSegment(name, segment)), bytes+len(segment)
+		}
+	}
+	if c := &e.checkpointer; b.full {
+		c.baseBytes, c.addedBytes, c.addedParts = bytes, 0, 0
+	} else {
+		c.addedBytes, c.addedParts = c.addedBytes+bytes, c.addedParts+len(stored.State)
+	}
+	return stored
+}
+
+func (e *Engine) store(b *barrier, stored *checkpoint.Checkpoint) (err error) {
+	select {
+	case <-b.marked:
+	case <-e.ctx.Done():
+		return context.Cause(e.ctx)
+	}
+	if stored.Header, err = json.Marshal(b.header); err != nil {
+		return err
+	}
+	return e.options.Store.Save(e.ctx, stored)
+}
+
+// checkpointNow returns when a checkpoint of the present state is stored.
+func (e *Engine) checkpointNow() error {
+	if err := e.awaitCheckpoint(); err != nil {
+		return err
+	}
+	return cmp.Or(e.beginCheckpoint(), e.awaitCheckpoint())
+}
+
+func (e *Engine) awaitCheckpoint() error {
+	for e.checkpointer.sweeping != nil {
+		e.sweepCheckpoint()
+		e.answerCalls()
+	}
+	_, err := receive(e, e.checkpointer.storing)
+	return err
+}

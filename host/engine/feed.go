@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"wasmflow/host/record"
+	"wasmflow/host/sequencer"
+	"wasmflow/host/source"
+)
+
+// parcel is a chunk with its records.
+type parcel struct {
+	chunk source.Chunk
+	batch record.Batch
+	err   error
+	// decoders are those that parsed it.
+	decoders *decoders
+	ready    atomic.Bool
+	// stale is set if reading paused after this chunk, so that its being CaughtUp says nothing of the present.
+	stale bool
+	// next is the first record that has not been taken.
+	next int
+}
+
+// feed reads and parses one log ahead of the sequencer. Each chunk has a goroutine, which starts the next as soon as
+// it has read and then parses on the core that has the bytes in its cache. A log that is not being read has none.
+type feed struct {
+	*Input
+	source, name string
+	intake       *intake
+
+	mutex    sync.Mutex
+	decoders *decoders
+	queue    []*parcel
+	reading  bool
+	// closed is set once the log has ended or failed.
+	closed bool
+
+	// The rest is the engine's alone. place lies after the last parcel that was used up.
+	place    Bookmark
+	head     *parcel
+	caughtUp bool
+	clock    int64
+	// spent is set when this run will read no more of the log.
+	spent bool
+	// declared is the last watermark that it was given from upstream.
+	declared int64
+}
+
+// Bookmark is a place between two records of a log.
+type Bookmark struct {
+	Cursor source.Cursor `json:"cursor"`
+	// Skip is the number of records after the cursor that come before the place.
+	Skip int `json:"skip,omitempty"`
+}
+
+// prefetch starts the next read, unless one is under way or enough is waiting. The mutex is held.
+func (f *feed) prefetch() {
+	if !f.reading && !f.closed && len(f.queue) < f.intake.depth {
+		f.reading = true
+		f.intake.readers.Go(f.read)
+	}
+}
+
+func (f *feed) start() {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.prefetch()
+}
+
+func (f *feed) read() {
+	p := f.intake.newParcel()
+	p.err = f.Read(f.intake.reading, &p.chunk, f.intake.chunkBytes)
+	f.mutex.Lock()
+	f.queue, f.reading, f.closed = append(f.queue, p), false, p.err != nil
+	f.prefetch()
+	p.stale, p.decoders = !f.reading, f.decoders
+	f.mutex.Unlock()
+	p.decoders.decode(p)
+	p.ready.Store(true)
+	f.intake.signal()
+}
+
+// peek returns what the log has next. When that is Pending, err may say that it will never come.
+func (f *feed) peek() (sequencer.Offer, error) {
+	for f.head == nil || f.head.next == len(f.head.batch.Records) {
+		if f.head != nil {
+			if err := f.head.err; errors.Is(err, io.EOF) && (f.Kind != Stream || f.intake.streamsEnd) {
+				return sequencer.Offer{Status: sequencer.Ended}, nil
+			} else if errors.Is(err, io.EOF) {
+				f.spent = true
+			} else if err != nil {
+				return sequencer.Offer{}, err
+			} else {
+				f.finishHead()
+			}
+		}
+		if f.spent {
+			return sequencer.Offer{Status: sequencer.Skipped}, nil
+		}
+		if waiting := f.nextHead(); f.head == nil {
+			if waiting || !f.caughtUp {
+				return sequencer.Offer{}, nil
+			}
+			return sequencer.Offer{Status: sequencer.Quiet, Clock: f.clock}, nil
+		}
+		if f.head.decoders != f.decoders {
+			f.decoders.decode(f.head)
+		}
+		f.head.next = min(f.place.Skip, len(f.head.batch.Records))
+	}
+	return sequencer.Offer{Records: f.head.batch.Records[f.head.next:]}, nil
+}
+
+// nextHead takes the next parcel if it is ready, and reports whether there is one that is not.
+func (f *feed) nextHead() (waiting bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if len(f.queue) > 0 && f.queue[0].ready.Load() {
+		f.head, f.queue = f.queue[0], f.queue[1:]
+	}
+	f.prefetch()
+	return len(f.queue) > 0
+}
+
+func (f *feed) finishHead() {
+	p := f.head
+	f.place = Bookmark{p.chunk.End, max(f.place.Skip-len(p.batch.Records), 0)}
+	f.caughtUp = p.chunk.CaughtUp && !p.stale
+	f.spent = p.chunk.CaughtUp && f.intake.once && f.Kind == Growing
+	if f.Kind == Stream && f.decoders.source.Clock == nil {
+		if f.clock = max(f.clock, p.chunk.Clock); len(p.chunk.Messages) > 0 {
+			f.clock = max(f.clock, p.chunk.Messages[len(p.chunk.Messages)-1].Clock)
+		}
+	}
+	f.intake.retire(p)
+	f.head = nil
+}
+
+// bookmark is the place after the last record that was taken.
+func (f *feed) bookmark() Bookmark {
+	p := f.head
+	switch {
+	case p == nil || p.next == 0 || p.next <= f.place.Skip:
+		return f.place
+	case p.next == len(p.batch.Records):
+		return Bookmark{Cursor: p.chunk.End}
+	case f.Kind != Stream:
+		return Bookmark{p.chunk.Start, p.next}
+	}
+	// Retention may remove the messages before this one, so the place must not depend on them.
+	place := Bookmark{Cursor: p.chunk.Start}
+	place.Cursor.Position = p.batch.Records[p.next].Position
+	for place.Skip < p.next && p.batch.Records[p.next-1-place.Skip].Position == place.Cursor.Position {
+		place.Skip++
+	}
+	return place
+}

@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"wasmflow/host/plan"
+	"wasmflow/host/sequencer"
+)
+
+const (
+	// aheadBytes is about how much input is read ahead, in all logs together.
+	aheadBytes                    = 4 << 20
+	smallestChunk, largestChunk   = 8 << 10, 256 << 10
+	shallowestQueue, deepestQueue = 2, 16
+	// epochBytes ends an epoch of large records before it has its full number.
+	epochBytes = 8 << 20
+	// lingering is how long an epoch that has some records waits for others that are known to be on their way.
+	lingering = 2 * time.Millisecond
+)
+
+// intake is the sequencer's supply, from the feeds of all logs.
+type intake struct {
+	feeds []*feed
+	// followers are the feeds, by index, whose watermarks come from upstream.
+	followers         []int
+	chunkBytes, depth int
+	once, streamsEnd  bool
+	// wake has a token when a parcel has become ready.
+	wake        chan struct{}
+	reading     context.Context
+	stopReading context.CancelFunc
+	readers     sync.WaitGroup
+
+	spareMutex sync.Mutex
+	spare      []*parcel
+
+	// The rest is the engine's alone. retired has the parcels that this epoch has used up.
+	retired      []*parcel
+	retiredBytes int
+	taken        int
+	linger       *time.Timer
+	lingerUntil  time.Time
+	// err is why a log can give no more.
+	err error
+}
+
+func newIntake(ctx context.Context, logs int, options *Options) *intake {
+	in := &intake{once: options.Once, streamsEnd: options.StreamsEnd, wake: make(chan struct{}, 1), linger: time.NewTimer(0)}
+	in.reading, in.stopReading = context.WithCancel(ctx)
+	share := aheadBytes * max(options.Parallelism/2, 1) / max(logs, 1)
+	if in.chunkBytes = options.ChunkBytes; in.chunkBytes == 0 {
+		in.chunkBytes = min(max(share/4, smallestChunk), largestChunk)
+	}
+	in.depth = min(max(share/in.chunkBytes, shallowestQueue), deepestQueue*options.Parallelism)
+	return in
+}
+
+func (in *intake) signal() {
+	select {
+	case in.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (in *intake) newParcel() *parcel {
+	in.spareMutex.Lock()
+	p := &parcel{}
+	if n := len(in.spare); n > 0 {
+		p, in.spare = in.spare[n-1], in.spare[:n-1]
+	}
+	in.spareMutex.Unlock()
+	p.chunk.Reset()
+	p.ready.Store(false)
+	return p
+}
+
+func (in *intake) retire(p *parcel) {
+	in.retired, in.retiredBytes = append(in.retired, p), in.retiredBytes+len(p.chunk.Data)
+}
+
+// endEpoch reuses the parcels that the epoch has used up, except those that a huge record has blown up.
+func (in *intake) endEpoch() {
+	in.spareMutex.Lock()
+	defer in.spareMutex.Unlock()
+	for _, p := range in.retired {
+		if cap(p.chunk.Data) <= 4*largestChunk {
+			in.spare = append(in.spare, p)
+		}
+	}
+	clear(in.retired)
+	in.retired, in.retiredBytes, in.taken = in.retired[:0], 0, 0
+}
+
+// Peek implements sequencer.Supply.
+func (in *intake) Peek(log int) sequencer.Offer {
+	if next := log + 1; next < len(in.feeds) && in.feeds[log].head == nil {
+		in.feeds[next].start() // So that small files are not read one at a time.
+	}
+	for in.retiredBytes < epochBytes {
+		offer := in.peek(log)
+		if len(offer.Records) > 0 || offer.Status != sequencer.Pending || in.taken == 0 || in.err != nil {
+			return offer
+		}
+		in.linger.Reset(time.Until(in.lingerUntil))
+		select {
+		case <-in.wake:
+		case <-in.linger.C:
+			return offer
+		}
+	}
+	return sequencer.Offer{}
+}
+
+func (in *intake) peek(log int) sequencer.Offer {
+	f := in.feeds[log]
+	offer, err := f.peek()
+	if err != nil && in.reading.Err() != nil {
+		return sequencer.Offer{Status: sequencer.Skipped}
+	} else if err != nil {
+		in.err = fmt.Errorf("source %s: %w", f.source, err)
+	}
+	return offer
+}
+
+// await is peek, but waits while the log is Pending.
+func (in *intake) await(ctx context.Context, log int) sequencer.Offer {
+	for {
+		if offer := in.peek(log); len(offer.Records) > 0 || offer.Status != sequencer.Pending || in.err != nil {
+			return offer
+		}
+		select {
+		case <-in.wake:
+		case <-ctx.Done():
+			in.err = context.Cause(ctx)
+		}
+	}
+}
+
+// Take implements sequencer.Supply.
+func (in *intake) Take(log, records int) {
+	if in.taken == 0 {
+		in.lingerUntil = time.Now().Add(lingering)
+	}
+	in.feeds[log].head.next += records
+	in.taken += records
+}
+
+func (in *intake) close() {
+	in.stopReading()
+	for _, f := range in.feeds {
+		f.mutex.Lock()
+		f.closed = true
+		f.mutex.Unlock()
+	}
+	in.readers.Wait()
+	for _, f := range in.feeds {
+		if f.Log != nil {
+			f.Close()
+		}
+	}
+}
+
+// decoders lends a source's decoders to its feeds, and so bounds how many threads parse at once.
+type decoders struct {
+	source *plan.Source
+	idle   chan *plan.Decoder
+}
+
+func newDecoders(source *plan.Source, threads int) *decoders {
+	d := &decoders{source, make(chan *plan.Decoder, threads)}
+	for range threads {
+		d.idle <- source.NewDecoder()
+	}
+	return d
+}
+
+func (d *decoders) decode(p *parcel) {
+	p.batch.Reset()
+	if p.decoders = d; p.err == nil && len(p.chunk.Data)+len(p.chunk.Messages) > 0 {
+		decoder := <-d.idle
+		decoder.Decode(&p.chunk, &p.batch)
+		d.idle <- decoder
+	}
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"fmt"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+	"wasmflow/host/record"
+	"wasmflow/host/sink"
+)
+
+// outlet turns what reaches a sink into messages.
+type outlet struct {
+	*plan.Sink
+	inlet   *flow.Inlet
+	subject func(*record.Record) string
+	// target is nil if the records are discarded. Only the courier calls it.
+	target sink.Sink
+	// count is the number of records that have reached it.
+	count int64
+	// announced is the last watermark that it was given.
+	announced int64
+	stamper   flow.Stamper
+}
+
+// fill moves a round's records into an empty batch, and reports whether the sink has anything to do.
+func (o *outlet) fill(batch *sink.Batch, items []flow.Item) bool {
+	o.count += int64(len(items))
+	if o.target == nil {
+		return false
+	}
+	for _, item := range items {
+		r := item.Record
+		batch.Lines = append(append(batch.Lines, r.Text...), '\n')
+		message := sink.Message{End: len(batch.Lines), Subject: o.subject(r), Stamp: o.stamper.Stamp(r)}
+		if r.Origin.Made {
+			message.Key = uint64(r.Position)
+		}
+		batch.Messages = append(batch.Messages, message)
+	}
+	batch.Watermark = o.inlet.Progress.Watermark
+	moved := o.NATS != nil && o.NATS.Watermarks && batch.Watermark != o.announced
+	o.announced = batch.Watermark
+	return len(items) > 0 || moved
+}
+
+// rejectTooLarge returns what a sink calls for a result that it can never store.
+func (e *Engine) rejectTooLarge(from *plan.Sink) func(sink.Message, []byte, int) error {
+	maker, origin := flow.NewMaker(from.Name, nil), &record.Origin{Source: from.From[0]}
+	return func(message sink.Message, line []byte, limit int) error {
+		defer maker.Reset()
+		fault := &record.Fault{Reason: fmt.Sprintf("the result is larger than the %d bytes that its stream takes; raise max_payload or max_msg_size", limit)}
+		entry := maker.Reject(&record.Record{Text: record.Borrow(line), Origin: origin}, fault)
+		rejected := e.outlets[len(e.outlets)-1]
+		e.tally.add(&plan.Sink{Port: flow.Rejected, From: []string{from.Name}}, []flow.Item{{Record: entry}})
+		if rejected.NATS != nil {
+			message.Subject = rejected.NewAddresser()(entry)
+		}
+		e.courier.extra.Add([]byte(entry.Text), message)
+		return nil
+	}
+}

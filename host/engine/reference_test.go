@@ -1,0 +1,82 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
+	"wasmflow/host/reference"
+	"wasmflow/host/world"
+)
+
+var (
+	seeds     = flag.Int("seeds", 400, "how many random pipelines to run")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first")
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRandomPipelinesAgreeWithTheReferenceMachine(t *testing.T) {
+	holdToReference(t, *seeds, reference.Random)
+}
+
+func TestRandomPipelinesWithPluginsAgreeWithTheReferenceMachine(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	must(t, err)
+	holdToReference(t, *seeds/4, func(seed uint64, dir string) (string, error) { return reference.RandomWithPlugins(seed, dir, root) })
+}
+
+func holdToReference(t *testing.T, seeds int, write func(seed uint64, dir string) (string, error)) {
+	loader := plugin.NewLoader(plugin.Options{})
+	defer loader.Close()
+	for seed := *firstSeed; seed < *firstSeed+uint64(seeds); seed++ {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			dir := t.TempDir()
+			path, err := write(seed, dir)
+			must(t, err)
+			p, err := pipeline.Load(path)
+			must(t, err)
+			want, err := reference.Run(p)
+			must(t, err)
+			random := rand.New(rand.NewPCG(seed, 0))
+			for _, options := range []engine.Options{
+				{Parallelism: 1},
+				{Parallelism: 2 + random.IntN(6), EpochRecords: 1 + random.IntN(40), RoundRecords: 1 + random.IntN(8), ChunkBytes: 1 + random.IntN(2000)},
+			} {
+				options.World = &world.World{StateDir: dir, Log: slog.Default()}
+				run(t, p, loader, options)
+				got, err := reference.Read(p)
+				must(t, err)
+				if err := reference.Compare(got, want); err != nil {
+					text, _ := os.ReadFile(path)
+					t.Fatalf("with %+v: %v\n%s", options, err, text)
+				}
+			}
+		})
+	}
+}
+
+func run(t testing.TB, p *pipeline.Pipeline, loader *plugin.Loader, options engine.Options) engine.Summary {
+	t.Helper()
+	compiled, err := plan.Compile(t.Context(), p, plan.Options{Loader: loader})
+	must(t, err)
+	defer compiled.Close()
+	e, _, err := engine.Start(t.Context(), compiled, options)
+	must(t, err)
+	summary, err := e.Run(nil)
+	must(t, err)
+	return summary
+}

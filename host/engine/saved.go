@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+	"wasmflow/host/wire"
+)
+
+// formatVersion covers a checkpoint's header, its segments of state, and the journal that follows it.
+const formatVersion = 1
+
+// Header is the part of a checkpoint that is not keyed state.
+type Header struct {
+	Format  int                   `json:"format"`
+	Lineage lineage               `json:"lineage"`
+	Version *plan.Version         `json:"version"`
+	Nodes   map[string]savedNode  `json:"nodes"`
+	Logs    map[string][]savedLog `json:"logs"`
+	Sinks   map[string]savedSink  `json:"sinks"`
+	// Proven names the uses of plugins that have succeeded at something.
+	Proven []string `json:"proven,omitempty"`
+	// Time is the wall clock at the barrier.
+	Time int64 `json:"time"`
+}
+
+// lineage is a sequence of runs, each of which goes on from the checkpoint of the one before.
+type lineage struct {
+	ID    string `json:"id"`
+	Began int64  `json:"began"`
+}
+
+type savedNode struct {
+	In  flow.Progress `json:"in"`
+	Out flow.Progress `json:"out"`
+	// Entries and Bytes are those of a step's state.
+	Entries int64 `json:"entries,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
+}
+
+type savedLog struct {
+	Name string `json:"name"`
+	Bookmark
+	Ended   bool   `json:"ended,omitempty"`
+	Tracker []byte `json:"tracker"`
+}
+
+type savedSink struct {
+	// Destination tells whether an edit has pointed the sink elsewhere, where its mark means nothing.
+	Destination string `json:"destination"`
+	Mark        []byte `json:"mark"`
+}
+
+func destinationOf(s *plan.Sink) string {
+	if s.NATS != nil {
+		return "nats " + s.NATS.Stream + " " + s.NATS.Subject.Filter
+	}
+	return "file " + s.File
+}
+
+// ParseHeader reads the header of a checkpoint.
+func ParseHeader(data []byte) (*Header, error) {
+	var version struct{ Format int }
+	if err := json.Unmarshal(data, &version); err == nil && version.Format > formatVersion {
+		return nil, fmt.Errorf("the checkpoint has format %d, which only a later wasmflow reads; upgrade, or give --fresh to forget it", version.Format)
+	}
+	header := &Header{}
+	if err := json.Unmarshal(data, header); err != nil {
+		return nil, fmt.Errorf("%w: %w", checkpoint.ErrDamaged, err)
+	}
+	return header, nil
+}
+
+// saved is a checkpoint that has been taken apart.
+type saved struct {
+	Header
+	// segments has the state of each step, by name.
+	segments    map[string][][]byte
+	modules     map[string][]byte
+	journal     [][]byte
+	journalFrom uint64
+	// stateBytes is the size of all segments, and parts their number.
+	stateBytes, parts int
+}
+
+// labelSegment puts the name of its step behind a segment, where it needs no copy.
+func labelSegment(step string, segment []byte) []byte {
+	return append(append(segment, step...), byte(len(step)>>8), byte(len(step)))
+}
+
+func unpack(stored *checkpoint.Checkpoint, journal [][]byte) (*saved, error) {
+	header, err := ParseHeader(stored.Header)
+	if err != nil {
+		return nil, err
+	}
+	s := &saved{Header: *header, segments: map[string][][]byte{}, modules: stored.Plugins,
+		journal: journal, journalFrom: stored.JournalFrom, parts: len(stored.State)}
+	for _, labelled := range stored.State {
+		end := len(labelled) - 2
+		start := -1
+		if end >= 0 {
+			start = end - int(labelled[end])<<8 - int(labelled[end+1])
+		}
+		if start < 0 {
+			return nil, fmt.Errorf("%w: %w", checkpoint.ErrDamaged, wire.ErrMalformed)
+		}
+		step := string(labelled[start:end])
+		s.segments[step], s.stateBytes = append(s.segments[step], labelled[:start]), s.stateBytes+len(labelled)
+	}
+	return s, nil
+}
+
+func (s *saved) logNames() map[string][]string {
+	names := map[string][]string{}
+	for source, logs := range s.Logs {
+		for _, log := range logs {
+			names[source] = append(names[source], log.Name)
+		}
+	}
+	return names
+}
+
+// header describes the engine between two epochs, but for its sinks.
+func (e *Engine) header() *Header {
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
+	for _, node := range e.graph.Nodes {
+		saved := savedNode{In: flow.NoProgress, Out: node.Progress}
+		if node.Inlet != nil {
+			saved.In = node.Inlet.Progress
+		}
+		stats := e.stats(node.Name)
+		saved.Entries, saved.Bytes = stats.Entries, stats.Bytes
+		h.Nodes[node.Name] = saved
+	}
+	for i, f := range e.intake.feeds {
+		log := e.sequencer.Logs[i]
+		var state wire.Writer
+		log.Save(&state)
+		h.Logs[f.source] = append(h.Logs[f.source], savedLog{f.name, f.bookmark(), log.Ended(), state.Data})
+	}
+	return h
+}

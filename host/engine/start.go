@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/plan"
+)
+
+// Start returns an engine that has caught up with all that earlier runs did, and says what an edit since has done to
+// their state. The engine runs a copy of the plan.
+func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
+	logs := map[string][]string{}
+	for _, source := range wanted.Pipeline.Sources {
+		names, err := options.World.Logs(source)
+		if err != nil {
+			return nil, nil, err
+		}
+		logs[source.Name] = names
+	}
+	from, err := load(ctx, options.Store)
+	if err != nil {
+		return nil, nil, err
+	}
+	unedited := func(version *plan.Version) bool {
+		return len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)
+	}
+	if from.Version != nil && (len(from.journal) > 0 || unedited(from.Version)) {
+		e, err := resume(ctx, wanted, from, options)
+		if err != nil || unedited(e.version()) {
+			return e, nil, err
+		}
+		// The old version has finished what it had begun, and now hands over through a checkpoint.
+		if err := cmp.Or(e.checkpointNow(), e.close(false)); err != nil {
+			return nil, nil, err
+		}
+		if from, err = load(ctx, options.Store); err != nil {
+			return nil, nil, err
+		}
+	}
+	return begin(ctx, wanted, logs, from, options)
+}
+
+// load returns the last checkpoint, or an empty one of a new lineage.
+func load(ctx context.Context, store checkpoint.Store) (*saved, error) {
+	if store != nil {
+		if stored, journal, err := store.Load(ctx); err != nil {
+			return nil, err
+		} else if stored != nil {
+			return unpack(stored, journal)
+		}
+	}
+	return &saved{Header: Header{Lineage: lineage{rand.Text()[:12], time.Now().UnixMilli()}}}, nil
+}
+
+// resume replays the journal with the plan and plugins that wrote it.
+func resume(ctx context.Context, wanted *plan.Plan, from *saved, options Options) (*Engine, error) {
+	p, err := from.Version.Compile(ctx, wanted.Loader, from.modules, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
+	}
+	unchanged, err := p.EditOf(from.Version, nil)
+	if err != nil {
+		return nil, err
+	}
+	e, err := open(ctx, p, from.logNames(), from, unchanged, options)
+	if err != nil {
+		return nil, err
+	}
+	return e, e.closeOn(e.replay(from))
+}
+
+// begin starts a new version. It is checkpointed before it does anything, so that a journal always follows from the plan
+// in its checkpoint.
+func begin(ctx context.Context, wanted *plan.Plan, logs map[string][]string, from *saved, options Options) (*Engine, []string, error) {
+	p, err := wanted.After(ctx, from.Version, from.modules, nil)
+	edit := &plan.Edit{}
+	if err == nil && from.Version != nil {
+		edit, err = from.EditBy(p, options.Reset)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	e, err := open(ctx, p, logs, from, edit, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err = e.replay(from); err == nil && options.Store != nil {
+		e.checkpointer.needsFull = true
+		err = e.checkpointNow()
+	}
+	return e, edit.Notes, e.closeOn(err)
+}
+
+// EditBy says what a plan will do to the checkpoint's state.
+func (h *Header) EditBy(p *plan.Plan, reset []string) (*plan.Edit, error) {
+	for _, s := range p.Steps {
+		if node, known := h.Nodes[s.Name]; known && s.Process != nil && node.Entries == 0 { // There is nothing to follow.
+			reset = append(slices.Clone(reset), s.Name)
+		}
+	}
+	return p.EditOf(h.Version, reset)
+}
+
+func (e *Engine) closeOn(err error) error {
+	if err == nil {
+		return nil
+	}
+	e.fail(err)
+	return e.close(false)
+}

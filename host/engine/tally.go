@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+)
+
+// Reason counts the records that one source or step has set aside for one reason.
+type Reason struct {
+	Port  flow.Port
+	Where string
+	Text  string
+	Count int64
+	// Example is the detail of the first.
+	Example string
+	// LateByMs is how much lower the watermark would have had to be for all of them to be on time.
+	LateByMs int64
+}
+
+// mostReasons bounds the tally, since a plugin may word each failure anew.
+const mostReasons = 1000
+
+type reasonKey struct {
+	port        flow.Port
+	where, text string
+}
+
+type tally struct {
+	mutex   sync.Mutex
+	reasons map[reasonKey]*Reason
+}
+
+func (t *tally) add(to *plan.Sink, entries []flow.Item) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, item := range entries {
+		fault := item.Record.Fault
+		id := reasonKey{to.Port, to.From[item.Input], fault.Reason}
+		if t.reasons[id] == nil && len(t.reasons) >= mostReasons {
+			id.text = "other reasons"
+		}
+		reason := t.reasons[id]
+		if reason == nil {
+			reason = &Reason{Port: id.port, Where: id.where, Text: id.text, Example: fault.Detail}
+			t.reasons[id] = reason
+		}
+		reason.Count++
+		reason.LateByMs = max(reason.LateByMs, item.Record.Fields[flow.LateBy].Int())
+	}
+}
+
+// commonest lists the reasons, the most frequent first.
+func (t *tally) commonest() []Reason {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	var all []Reason
+	for _, reason := range t.reasons {
+		all = append(all, *reason)
+	}
+	slices.SortFunc(all, func(a, b Reason) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Where, b.Where), cmp.Compare(a.Text, b.Text))
+	})
+	return all
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+	"wasmflow/host/sink/stream"
+)
+
+// Sink is where results, or the entries for records set aside, go.
+type Sink struct {
+	Name string
+	From []string
+	Port flow.Port
+	// Destination is empty for late and rejected records that are discarded or go to the default place.
+	pipeline.Destination
+	Discard bool
+
+	// shape has the FIELDs of the subject, and fields has one for each of its parts that is not literal.
+	shape  *flow.Shape
+	fields []record.Field
+}
+
+func sinksOf(p *pipeline.Pipeline) []*Sink {
+	var sinks []*Sink
+	for _, spec := range p.Sinks {
+		sinks = append(sinks, &Sink{Name: spec.Name, From: spec.From, Port: flow.Results, Destination: spec.Destination})
+	}
+	var all []string
+	for _, source := range p.Sources {
+		all = append(all, source.Name)
+	}
+	for _, step := range p.Steps {
+		all = append(all, step.Name)
+	}
+	sinks = append(sinks,
+		&Sink{Name: "late", From: all, Port: flow.Late, Destination: p.Late.Destination, Discard: p.Late.Discard},
+		&Sink{Name: "rejected", From: all, Port: flow.Rejected, Destination: p.Rejected.Destination, Discard: p.Rejected.Discard})
+	for _, s := range sinks {
+		if s.shape = (&flow.Shape{}); s.NATS != nil {
+			for _, part := range s.NATS.Subject.Parts {
+				if part.Field != "" {
+					s.fields = append(s.fields, s.shape.Field(part.Field))
+				}
+			}
+		}
+	}
+	return sinks
+}
+
+// IsDefault reports whether the pipeline leaves it to the engine where these records go.
+func (s *Sink) IsDefault() bool { return !s.Discard && s.File == "" && s.NATS == nil }
+
+// NewAddresser returns a function, for one thread, that gives each record's subject. It is empty for a file.
+func (s *Sink) NewAddresser() func(*record.Record) string {
+	if len(s.fields) == 0 {
+		subject := ""
+		if s.NATS != nil {
+			subject = s.NATS.Subject.Text
+		}
+		return func(*record.Record) string { return subject }
+	}
+	maker := flow.NewMaker(s.Name, s.shape)
+	return func(r *record.Record) string {
+		defer maker.Reset()
+		maker.Text = append(maker.Text[:0], r.Text...)
+		parsed, port := maker.Make(maker.Text, r)
+		subject, fields := maker.Text[:0], s.fields
+		for _, part := range s.NATS.Subject.Parts {
+			if subject = append(subject, part.Literal...); part.Field != "" {
+				var value record.Value
+				if port == flow.Results {
+					value = fields[0].Of(parsed)
+				}
+				subject, fields = stream.AppendToken(subject, value), fields[1:]
+			}
+		}
+		return string(subject)
+	}
+}

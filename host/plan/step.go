@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"slices"
+
+	"wasmflow/host/aggregate"
+	"wasmflow/host/expression"
+	"wasmflow/host/flow"
+	"wasmflow/host/key"
+	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plugin"
+	"wasmflow/host/step/dedupe"
+	"wasmflow/host/step/join"
+	"wasmflow/host/step/process"
+	"wasmflow/host/step/sorter"
+	"wasmflow/host/step/top"
+	"wasmflow/host/step/transform"
+	"wasmflow/host/step/window"
+)
+
+// Step is a compiled step.
+type Step struct {
+	*pipeline.Step
+	// Plugin is nil unless the step has one.
+	Plugin *plugin.Plugin
+
+	in, out *flow.Shape
+	keys    []*key.Fields
+	specs   []aggregate.Spec
+	// functions has those of a window, and generations the origin of each that is a plugin.
+	functions   []window.Function
+	generations []Generation
+	build       builder
+}
+
+// Sizes say how a step's work is cut up. They never change a result.
+type Sizes struct{ Parallelism, Round int }
+
+type builder func(keyed.Options) flow.Operator
+
+// kinds has a line for each kind of step.
+var kinds = map[string]func(*compiler, *Step) builder{
+	"filter":  (*compiler).filter,
+	"set":     func(c *compiler, s *Step) builder { return c.assign(s, *s.Set, true) },
+	"select":  func(c *compiler, s *Step) builder { return c.assign(s, *s.Select, false) },
+	"map":     (*compiler).mapper,
+	"window":  (*compiler).window,
+	"top":     (*compiler).top,
+	"join":    (*compiler).join,
+	"dedupe":  (*compiler).dedupe,
+	"sort":    (*compiler).sort,
+	"process": (*compiler).process,
+}
+
+func (c *compiler) step(spec *pipeline.Step) *Step {
+	s := &Step{Step: spec, in: c.shapes[spec.From[0]], out: c.shapes[spec.Name]}
+	s.build = kinds[spec.Kind()](c, s)
+	return s
+}
+
+// NewOperator returns the step with no state. That of a step which keeps state is a *keyed.Operator.
+func (s *Step) NewOperator(sizes Sizes) flow.Operator {
+	return s.build(keyed.Options{Name: s.Name, Keys: s.keys, Shape: s.out, Parallelism: sizes.Parallelism, RoundSize: sizes.Round})
+}
+
+// NewInlet returns the step's inlet, given the output of each of its Inputs.
+func (s *Step) NewInlet(inputs []*flow.Stream) *flow.Inlet {
+	inlet := flow.NewInlet(inputs...)
+	if s.Join != nil && join.AwaitsRight(s.Join) {
+		inlet.Await(join.Right)
+	}
+	return inlet
+}
+
+// UsesClock reports whether some step has timers on the clock.
+func (p *Plan) UsesClock() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Process != nil || s.Join != nil && s.Join.TTL > 0 })
+}
+
+func (s *Step) keyBy(fields []string, shape *flow.Shape) {
+	s.keys = append(s.keys, key.NewFields(fields, &shape.Layout))
+}
+
+func stateless(o keyed.Options) transform.Options {
+	return transform.Options{Name: o.Name, Shape: o.Shape, Parallelism: o.Parallelism}
+}
+
+func (c *compiler) expression(spec *pipeline.Expression, reads *flow.Shape) *expression.Expression {
+	compiled, err := expression.Compile(spec.Text, &reads.Layout)
+	c.check(spec.Place, err)
+	return compiled
+}
+
+func (c *compiler) filter(s *Step) builder {
+	condition := c.expression(s.Filter, s.in)
+	return func(o keyed.Options) flow.Operator { return transform.Filter(stateless(o), condition) }
+}
+
+func (c *compiler) assign(s *Step, assignments pipeline.Assignments, keepOthers bool) builder {
+	var names []string
+	var values []*expression.Expression
+	for _, assignment := range assignments {
+		names, values = append(names, assignment.Name), append(values, c.expression(&assignment.Expression, s.in))
+	}
+	return func(o keyed.Options) flow.Operator { return transform.Assign(stateless(o), names, values, keepOthers) }
+}
+
+func (c *compiler) mapper(s *Step) builder {
+	s.Plugin = c.plugin(s.Map, plugin.Map, s.in)
+	return func(o keyed.Options) flow.Operator { return transform.Map(stateless(o), s.Plugin) }
+}
+
+func (c *compiler) window(s *Step) builder {
+	spec := s.Window
+	s.keyBy(spec.Key, s.in)
+	var grid window.Grid
+	if spec.Tumble != nil {
+		var err error
+		grid, err = window.NewGrid(*spec.Tumble, spec.Offset, spec.Zone)
+		c.check(spec.Place, err)
+	}
+	for _, call := range spec.Aggregates {
+		if parsed, err := aggregate.Parse(call.Name, call.Text); c.check(call.Place, err) {
+			s.specs = append(s.specs, parsed)
+		}
+	}
+	if spec.Plugin == nil {
+		s.functions = []window.Function{{Aggregates: aggregate.Compile(s.specs, &s.in.Layout)}}
+	} else if s.Plugin = c.plugin(spec.Plugin, plugin.Window, s.in); s.Plugin != nil {
+		c.generations(s)
+	}
+	return func(o keyed.Options) flow.Operator { return window.New(o, spec, grid, s.functions) }
+}
+
+func (c *compiler) top(s *Step) builder {
+	s.keyBy(s.Top.Key, s.in)
+	ranking := top.NewRanking(s.Top, c.Pipeline.Step(s.Top.Window).Window.Key, &s.in.Layout)
+	return func(o keyed.Options) flow.Operator { return top.New(o, ranking) }
+}
+
+func (c *compiler) join(s *Step) builder {
+	s.keyBy(s.Join.Key.Left, s.in)
+	s.keyBy(s.Join.Key.Right, c.shapes[s.Join.With])
+	return func(o keyed.Options) flow.Operator { return join.New(o, s.Join, s.Inputs()) }
+}
+
+func (c *compiler) dedupe(s *Step) builder {
+	s.keyBy(s.Dedupe.Key, s.in)
+	return func(o keyed.Options) flow.Operator { return dedupe.New(o, s.Dedupe.Within) }
+}
+
+func (c *compiler) sort(s *Step) builder {
+	s.keyBy(sorter.Key, s.in)
+	return func(o keyed.Options) flow.Operator { return sorter.New(o) }
+}
+
+func (c *compiler) process(s *Step) builder {
+	s.keyBy(s.Process.Key, s.in)
+	s.Plugin = c.plugin(s.Process.Plugin, plugin.Process, s.in)
+	return func(o keyed.Options) flow.Operator { return process.New(o, s.Process, s.Plugin) }
+}

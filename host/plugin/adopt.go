@@ -1,0 +1,17 @@
+package plugin
+
+import "wasmflow/host/aggregate"
+
+// CanAdopt reports whether a window function can take over the accumulators of another as they are.
+func (p *Plugin) CanAdopt(old *Plugin) bool {
+	return p.format == old.format && p.stateSize == old.stateSize && p.whole == old.whole
+}
+
+// Adopt makes the function of a plugin that it CanAdopt its own. The function has no calls waiting for Flush.
+func (p *Plugin) Adopt(function aggregate.Function) {
+	function.(interface{ adopt(*Plugin) }).adopt(p)
+}
+
+func (p *program) adopt(plugin *Plugin) {
+	p.caller, p.screen.caller = plugin.newCaller(), plugin.newCaller()
+}

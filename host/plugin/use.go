@@ -1,0 +1,31 @@
+package plugin
+
+import (
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Fingerprint is the same for plugins with the same code, config and fuel.
+func (p *Plugin) Fingerprint() string {
+	text := fmt.Append(nil, p.Hash, p.fuel)
+	for _, s := range p.settings {
+		text = s.value.AppendJSON(append(text, s.name...))
+	}
+	return fmt.Sprintf("%016x", xxhash.Sum64(text))
+}
+
+// Succeeded reports whether some event has not failed.
+func (p *Plugin) Succeeded() bool { return p.Records.Load() > p.Failures.Load() }
+
+// Warm starts instances until there are so many for the plugin.
+func (p *Plugin) Warm(instances int) error {
+	for range instances {
+		in := p.pool.borrow(p, nil)
+		defer p.pool.giveBack(in)
+		if err := in.wake(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

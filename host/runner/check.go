@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/sink/stream"
+	"wasmflow/host/terminal"
+	"wasmflow/host/world"
+)
+
+// Check finds every error that needs no data, and shows the plan, what each sink can promise, and what an edit will do
+// to the state. It changes nothing.
+func Check(ctx context.Context, settings Settings, reset []string) error {
+	loader := settings.NewLoader()
+	defer loader.Close()
+	compiled, err := settings.Compile(ctx, loader)
+	if err != nil {
+		return err
+	}
+	p := compiled.Pipeline
+	files := &world.World{StateDir: settings.StateDir(p)}
+	errs := []error{checkReset(p, reset)}
+	for _, source := range p.Sources {
+		_, err := files.Logs(source)
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	say := func(format string, args ...any) {
+		fmt.Fprintln(settings.Stdout, terminal.Safe(fmt.Sprintf(format, args...)))
+	}
+	for _, line := range compiled.Describe(files.PathOf) {
+		say("%s", line)
+	}
+	if !isDurable(p) {
+		say("Its sources end, so each run starts afresh.")
+		return nil
+	}
+	b, leave, err := settings.Visit(ctx, p)
+	if errors.Is(err, ErrHeld) {
+		say("It is running on its embedded server, so its streams and its checkpoint were not looked at.")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer leave()
+	if b == nil {
+		say("It has no checkpoint, and will run on an embedded server.")
+		return nil
+	}
+	return errors.Join(checkSinks(ctx, b, compiled, say), checkEdit(ctx, b, compiled, reset, say))
+}
+
+func checkSinks(ctx context.Context, b *broker.Broker, compiled *plan.Plan, say func(string, ...any)) error {
+	var errs []error
+	for _, sink := range compiled.Sinks {
+		if sink.NATS == nil {
+			continue
+		}
+		if promise, err := stream.Guarantee(ctx, b, sink.NATS.Subject.Filter, sink.NATS.Stream); err != nil {
+			errs = append(errs, sink.Place.Errorf("%w", err))
+		} else {
+			say("Sink %s: %s", sink.Name, promise)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// LastHeader returns that of a pipeline's last checkpoint, or nil.
+func LastHeader(ctx context.Context, b *broker.Broker, p *pipeline.Pipeline) (*engine.Header, error) {
+	data, err := checkpoint.Header(ctx, b, p.Name)
+	if data == nil || err != nil {
+		return nil, err
+	}
+	return engine.ParseHeader(data)
+}
+
+func checkEdit(ctx context.Context, b *broker.Broker, compiled *plan.Plan, reset []string, say func(string, ...any)) error {
+	header, err := LastHeader(ctx, b, compiled.Pipeline)
+	if err != nil {
+		return err
+	}
+	if header == nil {
+		say("It has no checkpoint.")
+		return nil
+	}
+	edit, err := header.EditBy(compiled, reset)
+	if err != nil {
+		return err
+	}
+	if len(edit.Notes) == 0 {
+		say("It goes on from its checkpoint with all its state.")
+	} else {
+		say("It goes on from its checkpoint, but %s.", strings.Join(edit.Notes, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/engine"
+	"wasmflow/host/lease"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
+	"wasmflow/host/world"
+)
+
+// RunSettings are those of `run`.
+type RunSettings struct {
+	Settings
+	Parallelism           int
+	Once, Fresh, SkipLost bool
+	Reset                 []string
+	// Services run beside the engine.
+	Services []Service
+}
+
+// Service starts something beside a run, before its engine, and returns how to stop it.
+type Service func(ctx context.Context, session *Session) (stop func(), err error)
+
+// Session is a run that holds its state folder and its server.
+type Session struct {
+	*RunSettings
+	// Plan is the one that the run began with.
+	Plan   *plan.Plan
+	Loader *plugin.Loader
+	// Broker is nil if the pipeline needs no server.
+	Broker *broker.Broker
+	World  *world.World
+	// Tap, if a service sets it, is shown what reaches each sink.
+	Tap engine.Tap
+
+	engine  atomic.Pointer[engine.Engine]
+	swaps   swapLog
+	store   checkpoint.Store
+	cleanUp []func()
+}
+
+// Run runs a pipeline until it ends or stop is closed. To end ctx is like a crash.
+func Run(ctx context.Context, settings RunSettings, stop <-chan struct{}) error {
+	began := time.Now()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s := &Session{RunSettings: &settings, Loader: settings.NewLoader()}
+	defer s.close()
+	// Until the engine runs there is nothing new to keep, so a stop need not wait for a build or a server.
+	started := make(chan struct{})
+	go func() {
+		select {
+		case <-stop:
+			abort(errStopped)
+		case <-started:
+			s.abortIfStuck(ctx, stop, abort)
+		case <-ctx.Done():
+		}
+	}()
+	if err := s.prepare(ctx, abort); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	summary, err := s.supervise(ctx, stop, sync.OnceFunc(func() { close(started) }))
+	if summary.Ended && s.store != nil {
+		err = s.store.Forget(ctx)
+	}
+	return cmp.Or(unlessStopped(ctx, err), s.report(summary, time.Since(began), err == nil))
+}
+
+var errStopped = errors.New("stopped")
+
+func unlessStopped(ctx context.Context, err error) error {
+	if errors.Is(context.Cause(ctx), errStopped) {
+		return nil
+	}
+	return err
+}
+
+// abortIfStuck gives up on a last checkpoint when the server is not there to take it. The journal has all that matters.
+func (s *Session) abortIfStuck(ctx context.Context, stop <-chan struct{}, abort context.CancelCauseFunc) {
+	const patience = 3 * time.Second
+	select {
+	case <-stop:
+	case <-ctx.Done():
+	}
+	for s.Broker != nil {
+		select {
+		case <-time.After(patience):
+		case <-ctx.Done():
+			return
+		}
+		if waiting := s.Broker.Waiting(); waiting != "" {
+			s.Log.Warn("stopping with no new checkpoint; the next run goes on from the last one, and loses nothing", "reason", waiting)
+			abort(errStopped)
+		}
+	}
+}
+
+func (s *Session) close() {
+	for _, undo := range slices.Backward(s.cleanUp) {
+		undo()
+	}
+}
+
+func (s *Session) atEnd(undo func()) { s.cleanUp = append(s.cleanUp, undo) }
+
+func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (err error) {
+	s.atEnd(s.Loader.Close)
+	if s.Plan, err = s.Compile(ctx, s.Loader); err != nil {
+		return err
+	}
+	p := s.Plan.Pipeline
+	if err := checkReset(p, s.Reset); err != nil {
+		return err
+	}
+	release, err := holdState(s.StateDir(p))
+	if err != nil {
+		return err
+	}
+	s.atEnd(release)
+	s.World = &world.World{Pipeline: p.Name, Stdin: s.Stdin, Stdout: s.Stdout, Log: s.Log, StateDir: s.StateDir(p),
+		Endless: p.Endless(), Durable: isDurable(p), Once: s.Once, SkipLost: s.SkipLost}
+	if isDurable(p) {
+		if err := s.takeLease(ctx, abort); err != nil {
+			return err
+		}
+	}
+	for _, service := range s.Services {
+		stop, err := service(ctx, s)
+		if err != nil {
+			return err
+		}
+		s.atEnd(stop)
+	}
+	return nil
+}
+
+func checkReset(p *pipeline.Pipeline, names []string) error {
+	for _, name := range names {
+		if p.Step(name) == nil && p.Source(name) == nil {
+			return Wrong(fmt.Errorf("--reset %s: the pipeline has no such step or source; `wasmflow check` shows their names", name))
+		}
+	}
+	return nil
+}
+
+// takeLease connects, and refuses to be a second copy.
+func (s *Session) takeLease(ctx context.Context, abort context.CancelCauseFunc) (err error) {
+	p := s.Plan.Pipeline
+	if s.Broker, err = s.connect(ctx, p); err != nil {
+		return err
+	}
+	s.atEnd(s.Broker.Close)
+	held, err := lease.Acquire(ctx, s.Broker, lease.Options{Pipeline: p.Name})
+	if err != nil {
+		return err
+	}
+	s.atEnd(held.Release)
+	go func() {
+		select {
+		case <-held.Lost():
+			abort(held.Err())
+		case <-ctx.Done():
+		}
+	}()
+	s.World.Broker, s.World.Owner = s.Broker, held.Confirm
+	return nil
+}

@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/pipeline"
+)
+
+// ErrHeld is wrapped by the error for a state folder that another run holds.
+var ErrHeld = errors.New("is held by another run")
+
+// holdState makes the state folder, and keeps other runs out of it until release is called.
+func holdState(dir string) (release func(), err error) {
+	lock, held := flock.New(filepath.Join(dir, "lock")), false
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		held, err = lock.TryLock()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the state folder: %w; give --state DIR", err)
+	}
+	if !held {
+		return nil, fmt.Errorf("the state folder %s %w; stop that, or give --state DIR", dir, ErrHeld)
+	}
+	return func() { lock.Close() }, nil
+}
+
+// isDurable reports whether a pipeline keeps checkpoints: to go on where it stopped, or to publish nothing twice.
+func isDurable(p *pipeline.Pipeline) bool { return p.Endless() || p.UsesNATS() }
+
+// connectOwn reaches the user's server, or returns nil if the pipeline is to have an embedded one. A pipeline that needs
+// a server only for its checkpoints ignores the environment, so that they do not move when that changes.
+func (s *Settings) connectOwn(ctx context.Context, p *pipeline.Pipeline) (*broker.Broker, error) {
+	options := s.Server
+	if options.Log = s.Log; !p.UsesNATS() && options.URL == "" && options.Context == "" {
+		return nil, nil
+	}
+	b, err := broker.Connect(ctx, options)
+	if errors.Is(err, broker.ErrNoServer) {
+		return nil, nil
+	}
+	return b, err
+}
+
+func (s *Settings) embeddedDir(p *pipeline.Pipeline) string {
+	return filepath.Join(s.StateDir(p), "nats")
+}
+
+// connect reaches the user's server, or else starts one in the state folder, which the caller holds.
+func (s *Settings) connect(ctx context.Context, p *pipeline.Pipeline) (*broker.Broker, error) {
+	if b, err := s.connectOwn(ctx, p); b != nil || err != nil {
+		return b, err
+	}
+	options := s.Server
+	if options.Log, options.Dir = s.Log, s.embeddedDir(p); !p.UsesNATS() {
+		options.Listen = ""
+	}
+	b, err := broker.Embed(options)
+	if err == nil && b.URL != "" {
+		s.Log.Info("started an embedded NATS server", "url", b.URL)
+	}
+	return b, err
+}
+
+// Visit reaches the server that has a pipeline's checkpoints, without running the pipeline. It returns no broker if
+// there can be no checkpoint, and ErrHeld if the server is embedded in a run that is going on.
+func (s *Settings) Visit(ctx context.Context, p *pipeline.Pipeline) (b *broker.Broker, leave func(), err error) {
+	if !isDurable(p) {
+		return nil, func() {}, nil
+	}
+	if b, err = s.connectOwn(ctx, p); b != nil || err != nil {
+		return b, func() { b.Close() }, err
+	}
+	if _, err := os.Stat(s.embeddedDir(p)); errors.Is(err, os.ErrNotExist) {
+		return nil, func() {}, nil
+	}
+	release, err := holdState(s.StateDir(p))
+	if err != nil {
+		return nil, nil, err
+	}
+	if b, err = broker.Embed(broker.Options{Dir: s.embeddedDir(p), Log: s.Log}); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return b, func() { b.Close(); release() }, nil
+}
+
+// syncedStore keeps a checkpoint from being ahead of an embedded server's streams after a power cut.
+type syncedStore struct {
+	checkpoint.Store
+	broker *broker.Broker
+}
+
+func (s syncedStore) Save(ctx context.Context, c *checkpoint.Checkpoint) error {
+	if err := s.broker.Sync(); err != nil {
+		return err
+	}
+	return s.Store.Save(ctx, c)
+}

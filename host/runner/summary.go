@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"wasmflow/host/engine"
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+	"wasmflow/host/terminal"
+)
+
+const reasonsShown = 5
+
+// report writes a run's summary, and returns ErrNeedsLook if it calls for that.
+func (s *Session) report(summary engine.Summary, took time.Duration, clean bool) error {
+	if !clean && summary.Read == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("%s: read %s and gave %s in %s%s.", s.Plan.Pipeline.Name, count(summary.Read, "record"),
+		count(summary.Out[flow.Results], "result"), took.Round(time.Millisecond), s.ending(summary, clean))}
+	needsLook := len(summary.MissingFields) > 0
+	if summary.Dropped > 0 {
+		lines = append(lines, count(summary.Dropped, "duplicate")+" dropped.")
+	}
+	for _, sink := range s.Plan.Sinks {
+		if n := summary.Out[sink.Port]; sink.Port != flow.Results && n > 0 {
+			lines = append(lines, fmt.Sprintf("%s %s:", count(n, sink.Name+" record"), s.whereabouts(sink)))
+			lines = append(lines, reasons(summary.Reasons, sink.Port)...)
+			needsLook = needsLook || sink.IsDefault()
+		}
+	}
+	if summary.Future > 0 {
+		lines = append(lines, count(summary.Future, "record")+" from the future moved no watermark; check the sender's clock and `time.zone`, or raise `watermark.max_future`.")
+	}
+	for _, field := range summary.MissingFields {
+		lines = append(lines, fmt.Sprintf("No record had the field %q; check its spelling and letter case.", field))
+	}
+	for _, line := range lines {
+		fmt.Fprintln(s.Stderr, terminal.Safe(line))
+	}
+	if needsLook && summary.Ended {
+		return ErrNeedsLook
+	}
+	return nil
+}
+
+func (s *Session) ending(summary engine.Summary, clean bool) string {
+	switch {
+	case summary.Ended:
+		return ""
+	case !clean:
+		return ", and then failed"
+	case s.store != nil:
+		return ", and stopped with its state in the checkpoint"
+	case summary.Open > 0:
+		return ", and was stopped before the end, with windows still open"
+	}
+	return ", and was stopped before the end"
+}
+
+func (s *Session) whereabouts(sink *plan.Sink) string {
+	switch {
+	case sink.Discard:
+		return "discarded"
+	case sink.NATS != nil:
+		return "on " + sink.NATS.Subject.Text
+	}
+	return "in " + s.World.PathOf(sink)
+}
+
+func reasons(all []engine.Reason, port flow.Port) (lines []string) {
+	for _, reason := range all {
+		if reason.Port != port {
+			continue
+		}
+		if len(lines) == reasonsShown {
+			return append(lines, "  and for other reasons")
+		}
+		line := fmt.Sprintf("  %s at %s: %s", humanize.Comma(reason.Count), reason.Where, strings.TrimPrefix(reason.Text, "late: "))
+		if example, _, _ := strings.Cut(reason.Example, "\n"); example != "" {
+			line += " (the first: " + example + ")"
+		}
+		if port == flow.Late {
+			line += fmt.Sprintf("; a `watermark.bound` longer by %s would have waited for all", terminal.Duration(reason.LateByMs))
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}

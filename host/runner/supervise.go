@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+)
+
+// Engine is the one that runs now, or nil before the first has caught up. One that has been replaced answers with errors.
+func (s *Session) Engine() *engine.Engine { return s.engine.Load() }
+
+// supervise runs the engine, and starts it again from its checkpoint when a plugin fails on every record: on the version
+// before, if a swap brought that plugin, and otherwise paused.
+func (s *Session) supervise(ctx context.Context, stop <-chan struct{}, started func()) (engine.Summary, error) {
+	p := s.Plan.Pipeline
+	options := engine.Options{World: s.World, Once: s.Once && p.Endless(), SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap,
+		MemoryBytes: limitMemory(p), CheckpointEvery: time.Duration(p.Checkpoint) * time.Millisecond, Parallelism: s.Parallelism}
+	e, err := s.startEngine(ctx, s.Plan, options, s.Fresh)
+	for options.Reset = nil; err == nil; {
+		started()
+		var summary engine.Summary
+		summary, err = e.Run(stop)
+		failing, ok := errors.AsType[*engine.Failing](err)
+		if !ok || !p.Endless() || s.Once {
+			return summary, err
+		}
+		e, err = s.recover(ctx, failing, options)
+	}
+	return engine.Summary{}, err
+}
+
+func (s *Session) recover(ctx context.Context, failing *engine.Failing, options engine.Options) (*engine.Engine, error) {
+	if failing.Before != nil {
+		e, err := s.startEngine(ctx, failing.Before, options, false)
+		if !errors.Is(err, plan.ErrEdit) { // State that has been migrated may have no way back.
+			s.Log.Warn("the swap is rolled back, with its records intact: " + failing.Error())
+			s.swaps.add("rolled back: " + failing.Error())
+			return e, err
+		}
+	}
+	s.Log.Error("paused, with the records intact: " + failing.Error() + "; mend the plugin and swap, or swap with no change to reject these records")
+	s.swaps.add("paused: " + failing.Error())
+	options.Paused = failing
+	return s.startEngine(ctx, failing.Plan, options, false)
+}
+
+// startEngine takes the checkpoints over, if the pipeline has any, and catches up with them.
+func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options engine.Options, fresh bool) (*engine.Engine, error) {
+	if s.Broker != nil {
+		store, err := checkpoint.Open(ctx, s.Broker, wanted.Pipeline.Name)
+		if err == nil && fresh {
+			err = store.Forget(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.store = syncedStore{store, s.Broker}
+		options.Store = s.store
+	}
+	e, notes, err := engine.Start(ctx, wanted, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes {
+		s.Log.Info("since the edit, " + note)
+	}
+	s.engine.Store(e)
+	return e, nil
+}
+
+// limitMemory returns the budget for state, and tells the garbage collector to stay near it.
+func limitMemory(p *pipeline.Pipeline) int64 {
+	budget := p.Memory
+	if available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)(); budget == 0 && err == nil {
+		budget = int64(available / 2)
+	}
+	const besidesState = 128 << 20
+	if budget > 0 {
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(budget*3/2, budget+besidesState)))
+	}
+	return budget
+}

@@ -1,0 +1,126 @@
+package window
+
+import (
+	"iter"
+	"slices"
+
+	"wasmflow/host/aggregate"
+	"wasmflow/host/keyed"
+	"wasmflow/host/plugin"
+)
+
+// Function is a step's built-in aggregates, or a plugin. A step has more than one after its plugin has been replaced by
+// one with another state format: the last is that of new windows, and the others finish the windows that they began.
+type Function struct {
+	// Number is saved with each accumulator.
+	Number     uint16
+	Aggregates *aggregate.Set
+	Plugin     *plugin.Plugin
+}
+
+// generation is a Function on one thread.
+type generation struct {
+	Function
+	accumulators aggregate.Function
+	live         int
+}
+
+func (g *generation) new() aggregate.ID {
+	g.live++
+	return g.accumulators.New()
+}
+
+func (g *generation) free(id aggregate.ID) {
+	g.live--
+	g.accumulators.Free(id)
+}
+
+func (g *generation) load(state []byte) (aggregate.ID, error) {
+	g.live++
+	return g.accumulators.Load(state)
+}
+
+// Swap gives a step other functions. They include a successor, by number, for each that is InUse.
+func Swap(step *keyed.Operator, functions []Function) {
+	for logic := range keyed.Logics[interface{ base() *windows }](step) {
+		logic.base().setFunctions(functions)
+	}
+}
+
+// InUse reports whether a step has accumulators of the function with that number.
+func InUse(step *keyed.Operator, number uint16) bool {
+	for logic := range keyed.Logics[interface{ base() *windows }](step) {
+		if g := logic.base().numbered(number); g != nil && g.live > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *windows) base() *windows { return w }
+
+func (w *windows) setFunctions(functions []Function) {
+	var next []*generation
+	for _, f := range functions {
+		g := w.numbered(f.Number)
+		switch {
+		case f.Plugin == nil && g == nil:
+			g = &generation{accumulators: f.Aggregates.NewFunction(w)}
+		case f.Plugin == nil:
+		case g == nil || g.live == 0:
+			g = &generation{accumulators: f.Plugin.NewFunction(w, ownMembers(w.config)...)}
+		default:
+			f.Plugin.Adopt(g.accumulators)
+		}
+		g.Function, next = f, append(next, g)
+	}
+	w.generations, w.newest, w.mixed = next, next[len(next)-1], len(next) > 1
+	w.using = w.newest
+}
+
+func (w *windows) numbered(number uint16) *generation {
+	if i := slices.IndexFunc(w.generations, func(g *generation) bool { return g.Number == number }); i >= 0 {
+		return w.generations[i]
+	}
+	return nil
+}
+
+// use picks the function for accumulators that may be merged with each other, or the newest if there are none. It
+// migrates them if it can. That is put off until they are needed, so that a swap takes no time however many there are.
+func (w *windows) use(accumulators iter.Seq[*accumulator]) {
+	w.using = w.newest
+	for first := range accumulators {
+		w.using = w.numbered(first.generation)
+		break
+	}
+	old := w.using
+	if old == w.newest || !w.newest.Plugin.CanMigrate(old.Plugin.StateFormat()) {
+		return
+	}
+	old.accumulators.Flush()
+	var states [][]byte
+	for a := range accumulators {
+		states = append(states, old.accumulators.AppendState(nil, a.id))
+	}
+	states, err := w.newest.Plugin.Migrate(old.Plugin.StateFormat(), states)
+	ids := make([]aggregate.ID, 0, len(states))
+	for i := 0; i < len(states) && err == nil; i++ {
+		var id aggregate.ID
+		if id, err = w.newest.load(states[i]); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	if err != nil { // They finish on the old code, as if there were no migration.
+		for _, id := range ids {
+			w.newest.free(id)
+		}
+		return
+	}
+	for a := range accumulators {
+		old.free(a.id)
+		a.id, a.generation, ids = ids[0], w.newest.Number, ids[1:]
+	}
+	w.using = w.newest
+}
+
+func (w *windows) useOne(a *accumulator) { w.use(slices.Values([]*accumulator{a})) }

@@ -1,0 +1,100 @@
+package world
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+	"wasmflow/host/source/file"
+	"wasmflow/host/source/generate"
+	"wasmflow/host/source/stream"
+)
+
+// Logs implements engine.World.
+func (w *World) Logs(source *pipeline.Source) ([]string, error) {
+	switch {
+	case source.NATS != nil:
+		return []string{"the stream"}, nil
+	case source.Generate != nil:
+		return []string{"the generator"}, nil
+	}
+	paths, err := file.Expand(source.Files)
+	if err != nil {
+		return nil, source.Place.Errorf("%w", err)
+	}
+	return paths, nil
+}
+
+// OpenLog implements engine.World.
+func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {
+	switch source := request.Source; {
+	case source.NATS != nil:
+		return w.openStream(ctx, request)
+	case source.Generate != nil:
+		return openGenerator(request), nil
+	}
+	return w.openFile(request), nil
+}
+
+func (w *World) openFile(request engine.LogRequest) *engine.Input {
+	spec := request.Source
+	input := &engine.Input{Cursor: request.From, Kind: engine.File}
+	if request.Name == pipeline.Standard {
+		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
+	} else if spec.Follow {
+		input.Kind = engine.Growing
+	}
+	input.Log = file.Open(file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name,
+		Follow: spec.Follow, Stdin: w.Stdin}, input.Cursor)
+	return input
+}
+
+func openGenerator(request engine.LogRequest) *engine.Input {
+	spec := request.Source.Generate
+	start := spec.Start
+	if start == record.NoTime {
+		start = request.Began
+	}
+	log := generate.Open(generate.Options{Source: request.Source.Name, Rate: float64(spec.Rate), Count: spec.Count,
+		Keys: int(spec.Keys), Partitions: int(spec.Partitions), Disorder: time.Duration(spec.Disorder) * time.Millisecond,
+		Seed: uint64(spec.Seed), Start: time.UnixMilli(start)}, request.From)
+	return &engine.Input{Log: log, Cursor: request.From, Kind: engine.Growing}
+}
+
+func (w *World) openStream(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {
+	source := request.Source
+	options := stream.Options{Source: source.Name, Subjects: source.NATS.Subjects, Stream: source.NATS.Stream, Once: w.Once, SkipLost: w.SkipLost}
+	if options.Start.New = source.NATS.Start == pipeline.StartNew; !options.Start.New && source.NATS.Start != pipeline.StartAll {
+		options.Start.Time = time.UnixMilli(source.NATS.Start)
+	}
+	log, err := stream.Open(ctx, w.Broker, options, request.From)
+	if err != nil {
+		return nil, err
+	}
+	input := &engine.Input{Log: log, Cursor: log.Cursor(), Kind: engine.Stream}
+	switch rules := source.Watermark; {
+	case rules == nil:
+	case rules.Upstream:
+		input.Upstream, err = w.followUpstream(ctx, log.Stream(), source.NATS.Subjects)
+	case request.First && strings.HasPrefix(rules.PartitionBy, "$subject"):
+		input.Expected, err = expected(ctx, log)
+	}
+	if err != nil {
+		log.Close()
+		return nil, err
+	}
+	return input, nil
+}
+
+func expected(ctx context.Context, log *stream.Log) ([]record.Record, error) {
+	subjects, err := log.Subjects(ctx)
+	records := make([]record.Record, len(subjects))
+	for i, subject := range subjects {
+		records[i] = record.Record{Origin: &record.Origin{Subject: subject.Name}, Position: subject.Last}
+	}
+	return records, err
+}

@@ -1,0 +1,47 @@
+package world
+
+import (
+	"context"
+	"path/filepath"
+
+	"wasmflow/host/engine"
+	"wasmflow/host/flow"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/sink"
+	"wasmflow/host/sink/file"
+	"wasmflow/host/sink/stream"
+)
+
+// OpenSink implements engine.World.
+func (w *World) OpenSink(ctx context.Context, request engine.SinkRequest) (sink.Sink, error) {
+	switch path := w.PathOf(request.Sink); {
+	case request.NATS != nil:
+		return w.openStreamSink(ctx, request)
+	case path == pipeline.Standard:
+		return file.NewWriter("standard output", w.Stdout), nil
+	case w.Endless:
+		return file.Append(ctx, path, file.AppendOptions{Displaced: filepath.Join(w.StateDir, request.Name+".displaced"),
+			Warn: func(message string) { w.Log.Warn(message) }}, request.Mark)
+	default:
+		return file.Replace(ctx, path, file.ReplaceOptions{OmitEmpty: request.IsDefault(), Resumable: w.Durable}, request.Mark)
+	}
+}
+
+// PathOf is the file that a sink writes, if it writes one.
+func (w *World) PathOf(s *plan.Sink) string {
+	if s.IsDefault() {
+		return filepath.Join(w.StateDir, s.Name+".jsonl")
+	}
+	return s.File
+}
+
+func (w *World) openStreamSink(ctx context.Context, request engine.SinkRequest) (sink.Sink, error) {
+	options := stream.Options{Name: w.Pipeline + "." + request.Name, Lineage: request.Lineage,
+		SubjectFilter: request.NATS.Subject.Filter, Stream: request.NATS.Stream, Watermarks: request.NATS.Watermarks,
+		Owner: w.Owner, TooLarge: request.TooLarge, SkipLost: w.SkipLost}
+	if request.Port != flow.Results {
+		options.Shorten = flow.ShortenEntry
+	}
+	return stream.Open(ctx, w.Broker, options, request.Mark)
+}

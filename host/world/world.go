@@ -1,0 +1,30 @@
+// Package world connects a pipeline's sources and sinks to real files and NATS. A new connector is a case in
+// OpenLog or OpenSink.
+package world
+
+import (
+	"context"
+	"io"
+	"log/slog"
+
+	"wasmflow/host/broker"
+)
+
+// World implements engine.World.
+type World struct {
+	// Pipeline is the pipeline's name.
+	Pipeline string
+	// Broker is nil if the pipeline needs no server.
+	Broker *broker.Broker
+	// Owner fails once another run has taken over.
+	Owner  func(context.Context) error
+	Stdin  io.Reader
+	Stdout io.Writer
+	Log    *slog.Logger
+	// StateDir takes the late and rejected records for which the pipeline names no place.
+	StateDir string
+	// Endless pipelines add to their output files, and others replace them. Durable ones have checkpoints.
+	Endless, Durable bool
+	// Once ends each stream at what it holds now. SkipLost accepts that a stream has lost input or results.
+	Once, SkipLost bool
+}
