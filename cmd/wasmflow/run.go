@@ -42,6 +42,9 @@ Exit status: 0 done or stopped, 1 failed, 2 wrong call or pipeline, 3 ended but 
 				return usageError(c, fmt.Errorf("--parallelism takes a number from 1 to %d", limits.Parallelism), true)
 			}
 			s.Reset = c.StringSlice("reset")
+			if s.Instead != nil {
+				return s.Instead(untilSignal(c), s)
+			}
 			return runner.Run(c.Context, s, untilSignal(c).Done())
 		},
 	}

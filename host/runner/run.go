@@ -28,6 +28,8 @@ type RunSettings struct {
 	Reset                 []string
 	// Services run beside the engine.
 	Services []Service
+	// Instead, if it is set, takes the place of the run. Its context ends when the run would have stopped.
+	Instead func(context.Context, RunSettings) error
 }
 
 // Service starts something beside a run, before its engine, and returns how to stop it.
@@ -47,6 +49,7 @@ type Session struct {
 
 	engine  atomic.Pointer[engine.Engine]
 	swaps   swapLog
+	control any
 	store   checkpoint.Store
 	cleanUp []func()
 }
