@@ -10,7 +10,8 @@ import (
 
 // guest is a running module.
 type guest interface {
-	call(export string, args ...uint64) (uint32, error)
+	// call passes the argument to each export but abi.Describe, which has none.
+	call(export string, argument uint32) (uint32, error)
 	Memory(address, length uint32) ([]byte, error)
 	Reset() error
 	Close()
@@ -18,10 +19,14 @@ type guest interface {
 
 type sandbox struct{ *runtime.Instance }
 
-func (s sandbox) call(export string, args ...uint64) (uint32, error) {
+func (s sandbox) call(export string, argument uint32) (uint32, error) {
 	function, err := s.Function(export)
 	if err != nil {
 		return 0, err
+	}
+	args := []uint64{uint64(argument)}
+	if export == abi.Describe {
+		args = nil
 	}
 	result, err := function.Call(math.MaxInt64, args...) // The module's own limit applies.
 	return uint32(result), err

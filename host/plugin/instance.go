@@ -122,7 +122,7 @@ func (in *instance) open(role Role, size int) *failure {
 		if size >= runtime.MaxMemoryBytes {
 			return &failure{at: somewhere, reason: "cannot be given 2 GiB at once"}
 		}
-		address, err := in.guest.call(abi.Buffer, uint64(size))
+		address, err := in.guest.call(abi.Buffer, uint32(size))
 		if err != nil {
 			return in.trapped(err)
 		}
@@ -143,7 +143,7 @@ func (in *instance) open(role Role, size int) *failure {
 // call hands the frame to the guest, and sets the reply.
 func (in *instance) call(export string) *failure {
 	items := in.frame.request().Items
-	status, trap := in.guest.call(export, uint64(in.buffer.Address))
+	status, trap := in.guest.call(export, in.buffer.Address)
 
 	r := &in.reply
 	r.memory = memory{guest: in.guest}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"wasmflow/abi"
 	"wasmflow/host/toolchain"
@@ -38,6 +39,8 @@ type Loader struct {
 	runtime *runtime.Runtime
 	log     func(path, line string)
 
+	// opening keeps Refresh from freeing a module that is about to have a plugin.
+	opening sync.RWMutex
 	sources memo[string, code]
 	modules memo[moduleKey, *module]
 }
@@ -54,8 +57,11 @@ type moduleKey struct {
 
 type module struct {
 	*runtime.Module
+	code
 	roles []Role
-	pool  pool
+	// plugins counts those that are open.
+	plugins atomic.Int64
+	pool    pool
 }
 
 // memo does each piece of work once, however many goroutines ask for it.
@@ -75,35 +81,50 @@ func NewLoader(options Options) *Loader {
 	return &Loader{runtime: runtime.New(options.Options), log: options.Log}
 }
 
-// Refresh makes Open read each path again, as a swap needs.
-func (l *Loader) Refresh() { l.sources.results.Clear() }
+// Refresh makes Open read each path again, as a swap needs, and frees the modules whose plugins are all closed.
+func (l *Loader) Refresh() { l.free(func(m *module) bool { return m.plugins.Load() == 0 }) }
 
 // Close frees all modules. Their plugins must be out of use.
-func (l *Loader) Close() {
-	for _, once := range l.modules.results.Range {
-		if m, err := once.(func() (*module, error))(); err == nil {
+func (l *Loader) Close() { l.free(func(*module) bool { return true }) }
+
+func (l *Loader) free(unused func(*module) bool) {
+	l.opening.Lock()
+	defer l.opening.Unlock()
+	l.sources.results.Clear()
+	for key, once := range l.modules.results.Range {
+		if m, err := once.(func() (*module, error))(); err == nil && unused(m) {
 			m.pool.close()
 			m.Close()
+			l.modules.results.Delete(key)
 		}
 	}
-	l.modules.results.Clear()
 }
 
 // Roles lists those that a module has.
 func (l *Loader) Roles(ctx context.Context, spec Spec) ([]Role, error) {
-	_, roles, err := l.describe(ctx, spec, Time)
-	return roles, err
+	l.opening.RLock()
+	defer l.opening.RUnlock()
+	m, err := l.module(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return m.roles, nil
 }
 
 // Open loads a module, and has it check its config for a role.
 func (l *Loader) Open(ctx context.Context, spec Spec, role Role) (*Plugin, error) {
-	p, roles, err := l.describe(ctx, spec, role)
+	l.opening.RLock()
+	defer l.opening.RUnlock()
+	m, err := l.module(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(roles, role) {
-		return nil, fmt.Errorf("plugin %s does not have the %s role; it has %v", spec.Path, role, roles)
+	if !slices.Contains(m.roles, role) {
+		return nil, fmt.Errorf("plugin %s does not have the %s role; it has %v", spec.Path, role, m.roles)
 	}
+	p := &Plugin{Path: spec.Path, Hash: m.hash, Wasm: m.wasm, Role: role, fuel: m.Limits().Fuel, pool: &m.pool}
+	m.plugins.Add(1)
+	p.release = func() { m.plugins.Add(-1) }
 	if err := p.configure(spec.Config); err != nil {
 		p.Close()
 		return nil, fmt.Errorf("plugin %s: %w", spec.Path, err)
@@ -111,20 +132,16 @@ func (l *Loader) Open(ctx context.Context, spec Spec, role Role) (*Plugin, error
 	return p, nil
 }
 
-func (l *Loader) describe(ctx context.Context, spec Spec, role Role) (*Plugin, []Role, error) {
+func (l *Loader) module(ctx context.Context, spec Spec) (*module, error) {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
-		return nil, nil, errors.New("plugins need a little-endian processor")
+		return nil, errors.New("plugins need a little-endian processor")
 	}
 	read, err := l.read(ctx, spec)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	key := moduleKey{spec.Path, read.hash, runtime.Limits{MemoryBytes: spec.MemoryBytes, Fuel: spec.Fuel}}
-	m, err := l.modules.get(key, func() (*module, error) { return l.load(ctx, key, read.wasm) })
-	if err != nil {
-		return nil, nil, err
-	}
-	return &Plugin{Path: spec.Path, Hash: read.hash, Wasm: read.wasm, Role: role, fuel: m.Limits().Fuel, pool: &m.pool}, m.roles, nil
+	return l.modules.get(key, func() (*module, error) { return l.load(ctx, key, read) })
 }
 
 func (l *Loader) read(ctx context.Context, spec Spec) (code, error) {
@@ -142,8 +159,8 @@ func hashed(wasm []byte) code {
 	return code{wasm, hex.EncodeToString(sum[:])}
 }
 
-func (l *Loader) load(ctx context.Context, key moduleKey, wasm []byte) (*module, error) {
-	compiled, err := l.runtime.Load(ctx, key.path, wasm, key.limits)
+func (l *Loader) load(ctx context.Context, key moduleKey, code code) (*module, error) {
+	compiled, err := l.runtime.Load(ctx, key.path, code.wasm, key.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +168,7 @@ func (l *Loader) load(ctx context.Context, key moduleKey, wasm []byte) (*module,
 	if l.log != nil {
 		log = func(line string) { l.log(key.path, line) }
 	}
-	m := &module{Module: compiled}
+	m := &module{Module: compiled, code: code}
 	m.pool.start = func() (guest, error) {
 		started, err := compiled.Instantiate(log)
 		if err != nil {
@@ -173,7 +190,7 @@ func rolesOf(in *instance, path string) (roles []Role, err error) {
 	if err := in.wake(); err != nil {
 		return nil, err
 	}
-	description, err := in.guest.call(abi.Describe)
+	description, err := in.guest.call(abi.Describe, 0)
 	if err != nil {
 		return nil, err
 	}

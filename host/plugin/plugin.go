@@ -44,6 +44,7 @@ type Plugin struct {
 	pool     *pool
 	columns  []column
 	closed   atomic.Bool
+	release  func()
 }
 
 // StateFormat is a promise about the bytes of a state: plugins with equal formats can read each other's.
@@ -107,8 +108,10 @@ func (c *column) of(r *record.Record) record.Value {
 
 // Close frees the instances that were configured for a plugin which is no longer in use.
 func (p *Plugin) Close() {
-	p.closed.Store(true)
-	p.pool.sweep()
+	if !p.closed.Swap(true) {
+		p.pool.sweep()
+		p.release()
+	}
 }
 
 func (p *Plugin) isClosed() bool { return p != nil && p.closed.Load() }
