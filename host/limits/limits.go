@@ -39,4 +39,6 @@ const (
 	ExpressionBytes = 256 << 20
 	// ExpressionSteps bounds the array elements that one expression makes for one record, and those that it visits.
 	ExpressionSteps = 4_000_000
+	// ControlBytes bounds what a command sends to a running pipeline, which for a swap holds the plugins' code.
+	ControlBytes = 1 << 30
 )

@@ -12,6 +12,7 @@ import (
 
 	"wasmflow/host/broker"
 	"wasmflow/host/checkpoint"
+	"wasmflow/host/control"
 	"wasmflow/host/engine"
 	"wasmflow/host/lease"
 	"wasmflow/host/pipeline"
@@ -49,7 +50,7 @@ type Session struct {
 
 	engine  atomic.Pointer[engine.Engine]
 	swaps   swapLog
-	control any
+	control control.Server
 	store   checkpoint.Store
 	cleanUp []func()
 }
