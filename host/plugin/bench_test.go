@@ -110,3 +110,20 @@ func BenchmarkResult(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkOpen is what a run pays at its start, once the module has been built and compiled.
+func BenchmarkOpen(b *testing.B) {
+	for _, language := range languages {
+		b.Run(language.name, func(b *testing.B) {
+			spec := Spec{Path: language.example, Config: map[string]any{"field": "v"}}
+			open(b, compiler, spec, Time)
+			for b.Loop() {
+				loader := NewLoader(Options{})
+				if _, err := loader.Open(b.Context(), spec, Time); err != nil {
+					b.Fatal(err)
+				}
+				loader.Close()
+			}
+		})
+	}
+}

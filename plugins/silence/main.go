@@ -6,6 +6,7 @@
 package main
 
 import (
+	"encoding"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -66,6 +67,8 @@ func silence(c *sdk.Config) sdk.Process[runs] {
 }
 
 const runBytes = 16
+
+var _ encoding.BinaryMarshaler = (*runs)(nil)
 
 func (open *runs) MarshalBinary() ([]byte, error) {
 	data := make([]byte, 0, len(*open)*runBytes)

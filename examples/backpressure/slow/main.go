@@ -7,9 +7,6 @@ func init() { sdk.Register(slow) }
 
 func main() {}
 
-// noise receives the result, so that the compiler cannot leave the work out.
-var noise uint64
-
 func slow(c *sdk.Config) sdk.Map {
 	rounds := c.Int("rounds")
 	c.Require(rounds >= 0, "rounds must be 0 or more")
@@ -20,8 +17,9 @@ func slow(c *sdk.Config) sdk.Map {
 			x ^= x >> 7
 			x ^= x << 17
 		}
-		noise = x
-		out.Pass()
+		if x != 0 { // These rounds never reach zero, but the compiler cannot tell, and so cannot leave the work out.
+			out.Pass()
+		}
 		return nil
 	}
 }

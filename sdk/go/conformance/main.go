@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 
 	sdk "wasmflow/sdk/go"
@@ -27,14 +28,11 @@ func misbehave(how []byte) error {
 	case "panic":
 		panic("asked to panic")
 	case "loop":
-		for {
-			spins++
+		for { //nolint:staticcheck // Spinning is the point.
 		}
 	}
 	return nil
 }
-
-var spins int
 
 // fields are the two that every role but format reads first.
 type fields struct{ v, do *sdk.Field }
@@ -133,6 +131,11 @@ func mapper(c *sdk.Config) sdk.Map {
 
 // text is a state that varies in size.
 type text struct{ bytes []byte }
+
+var _ interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+} = (*text)(nil)
 
 func (t *text) MarshalBinary() ([]byte, error) { return t.bytes, nil }
 
