@@ -41,4 +41,8 @@ const (
 	ExpressionSteps = 4_000_000
 	// ControlBytes bounds what a command sends to a running pipeline, which for a swap holds the plugins' code.
 	ControlBytes = 1 << 30
+	// Columns bounds those of a CSV header.
+	Columns = 100_000
+	// UnnestBytes bounds the records that unnest makes of one, each of which repeats the fields beside the array.
+	UnnestBytes = 256 << 20
 )
