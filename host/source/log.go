@@ -3,8 +3,10 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"wasmflow/host/limits"
 	"wasmflow/host/record"
 )
 
@@ -73,6 +75,12 @@ type Message struct {
 	// Fault is set when the log already knows that the item cannot be used. Data may then be only its beginning.
 	Fault *record.Fault
 }
+
+// ExcerptBytes is how much is kept of an item that is TooLong.
+const ExcerptBytes = 1024
+
+// TooLong is the fault of an item over limits.RecordBytes.
+var TooLong = &record.Fault{Reason: fmt.Sprintf("the record is longer than %d MiB", limits.RecordBytes>>20), Unreadable: true}
 
 // Reset empties the chunk and keeps its storage.
 func (c *Chunk) Reset() {

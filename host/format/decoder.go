@@ -1,0 +1,113 @@
+// Package format turns the chunks that logs read into records.
+package format
+
+import (
+	"bytes"
+	"strings"
+
+	"wasmflow/host/jsonscan"
+	"wasmflow/host/limits"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+)
+
+// Options say how one source's bytes are read.
+type Options struct {
+	// Format is "csv" if messages are CSV, and otherwise they are JSON. A chunk of a file says itself if it is CSV.
+	Format string
+	// Unnest is the FIELD whose elements each give a record, if any.
+	Unnest string
+	// Fields are those of the records' Layout.
+	Fields []string
+	// Plugin, if set, takes the place of Format. It turns each item, a line of a file or a whole message, into any
+	// number of JSON objects or into a fault. The text that it emits is copied.
+	Plugin func(items [][]byte, emit func(index int, text []byte), fail func(index int, fault *record.Fault))
+}
+
+// Decoder decodes any chunk of one source. It belongs to one goroutine.
+type Decoder struct {
+	options   Options
+	projector *jsonscan.Projector
+	// arrayProjector reads the Unnest field alone.
+	arrayProjector *jsonscan.Projector
+	table          table
+	plugin         pluginCall
+
+	batch *record.Batch
+	// at is where the text in hand came from.
+	at        place
+	scratch   []byte
+	compacted bytes.Buffer
+}
+
+type place struct {
+	origin          *record.Origin
+	position, clock int64
+	// step is what each line adds to position: 1 in a file, and 0 within a message.
+	step int64
+}
+
+const byteOrderMark = "\uFEFF"
+
+// NewDecoder returns a decoder.
+func NewDecoder(options Options) *Decoder {
+	d := &Decoder{options: options, projector: jsonscan.NewProjector(options.Fields)}
+	if options.Unnest != "" {
+		d.arrayProjector = jsonscan.NewProjector([]string{options.Unnest})
+	}
+	return d
+}
+
+// Decode appends the chunk's records to batch, in order. What cannot be read becomes a record with a Fault.
+// The records borrow from the chunk, which must not be reused before the batch is.
+func (d *Decoder) Decode(chunk *source.Chunk, batch *record.Batch) {
+	d.batch = batch
+	d.at = place{origin: chunk.Origin, position: chunk.Start.Position, clock: record.NoTime, step: 1}
+	switch {
+	case d.options.Plugin != nil:
+		d.callPlugin(chunk)
+	case len(chunk.Messages) > 0:
+		for i := range chunk.Messages {
+			d.message(&chunk.Messages[i])
+		}
+	case chunk.Start.Header != "":
+		d.csvRows(chunk.Start.Header, record.Borrow(chunk.Data))
+	default:
+		d.jsonLines(record.Borrow(chunk.Data))
+	}
+}
+
+func (d *Decoder) message(m *source.Message) {
+	d.at = placeOf(m)
+	data, fault := checked(m)
+	switch text := strings.TrimPrefix(record.Borrow(data), byteOrderMark); {
+	case fault != nil:
+		d.reject(text, fault)
+	case d.options.Format == "csv":
+		d.csvMessage(text)
+	default:
+		d.jsonMessage(text)
+	}
+}
+
+func placeOf(m *source.Message) place {
+	return place{origin: m.Origin, position: m.Position, clock: m.Clock}
+}
+
+func checked(m *source.Message) ([]byte, *record.Fault) {
+	if len(m.Data) > limits.RecordBytes {
+		return m.Data[:source.ExcerptBytes], source.TooLong
+	}
+	return m.Data, m.Fault
+}
+
+func (d *Decoder) add() *record.Record {
+	r := d.batch.Add(len(d.options.Fields))
+	r.Origin, r.Position, r.Clock = d.at.origin, d.at.position, d.at.clock
+	return r
+}
+
+func (d *Decoder) reject(text string, fault *record.Fault) {
+	r := d.add()
+	r.Text, r.Fault = text, fault
+}

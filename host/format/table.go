@@ -1,0 +1,150 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"wasmflow/host/format/csv"
+	"wasmflow/host/jsonscan"
+	"wasmflow/host/record"
+)
+
+var (
+	badQuote = &record.Fault{Reason: `a quoted CSV cell is not closed, or has text after its quote; write a quote within a cell as ""`, Unreadable: true}
+	notUTF8  = &record.Fault{Reason: "the CSV row is not UTF-8; save the file as UTF-8", Unreadable: true}
+	noRows   = &record.Fault{Reason: "a CSV message needs a header and at least one row", Unreadable: true}
+)
+
+// table is what a decoder has worked out from the last CSV header.
+type table struct {
+	csv.Splitter
+	header  csv.Header
+	columns []column
+	tooLong *record.Fault
+}
+
+type column struct {
+	// lead is a comma, the quoted name and a colon.
+	lead    string
+	unnamed bool
+	// slot is that of the FIELD with this name, or -1. No path leads into a cell.
+	slot int
+}
+
+func newTable(header csv.Header, fields []string) table {
+	t := table{Splitter: header.Splitter(), header: header}
+	for _, c := range header.Columns() {
+		t.columns = append(t.columns, column{"," + string(record.AppendString(nil, c.Name)) + ":", c.Unnamed, slices.Index(fields, c.Name)})
+	}
+	t.tooLong = &record.Fault{
+		Reason:     "the CSV row has more cells than the header; quote cells that hold the separator",
+		Detail:     fmt.Sprintf("the header has %d, separated by %q", t.Columns, t.Separator),
+		Unreadable: true,
+	}
+	return t
+}
+
+func (d *Decoder) csvMessage(text string) {
+	header, rows := d.table.header, ""
+	if first, rest, _ := strings.Cut(text, "\n"); header != "" && strings.TrimRight(first, "\r") == header.Row() {
+		rows = rest
+	} else if found, err := csv.FindHeader(text, true); err != nil {
+		d.reject(text, &record.Fault{Reason: err.Error(), Unreadable: true})
+		return
+	} else {
+		header, rows = found.Header, text[found.Length:]
+	}
+	if trim(rows) != "" {
+		d.csvRows(string(header), rows)
+	} else if trim(text) != "" {
+		d.reject(text, noRows)
+	}
+}
+
+func (d *Decoder) csvRows(header, data string) {
+	t := &d.table
+	if t.header != csv.Header(header) {
+		*t = newTable(csv.Header(header), d.options.Fields)
+	}
+	for data != "" {
+		data = strings.TrimPrefix(data, byteOrderMark)
+		length, verdict := t.Split(data, true)
+		row := withoutLineEnd(data[:length])
+		switch {
+		case verdict == csv.BadQuote:
+			d.reject(row, badQuote)
+		case verdict == csv.Long:
+			d.reject(row, t.tooLong)
+		case t.Filled() == 0 || trim(row) == "" || t.Columns > 1 && row == t.header.Row():
+		case !utf8.ValidString(row):
+			d.reject(row, notUTF8)
+		case d.arrayProjector != nil:
+			d.unnest(d.rowText(nil))
+		default:
+			r := d.add()
+			r.Text = d.rowText(r.Fields)
+		}
+		d.at.position += d.at.step * int64(1+strings.Count(row, "\n"))
+		data = data[length:]
+	}
+}
+
+func withoutLineEnd(row string) string {
+	for row != "" && (row[len(row)-1] == '\n' || row[len(row)-1] == '\r') {
+		row = row[:len(row)-1]
+	}
+	return row
+}
+
+// rowText writes the row in hand as JSON, and sets the fields from its cells, so that the JSON need not be parsed.
+func (d *Decoder) rowText(fields []record.Value) string {
+	text, cells := d.scratch[:0], d.table.Cells
+	for i := range d.table.columns {
+		column, cell := &d.table.columns[i], ""
+		if i < len(cells) {
+			cell = cells[i].Plain()
+		}
+		if cell == "" && column.unnamed {
+			continue
+		}
+		text = append(text, column.lead...)
+		value, wanted := record.NullValue(), column.slot >= 0 && fields != nil
+		switch {
+		case cell == "":
+			text = append(text, "null"...)
+		case isPlainNumber(cell):
+			if text = append(text, cell...); wanted {
+				value, _ = jsonscan.Parse(cell)
+			}
+		default:
+			text, value = record.AppendString(text, cell), record.StringValue(cell)
+		}
+		if wanted {
+			fields[column.slot] = value
+		}
+	}
+	text[0] = '{' // In place of the first comma. A row that is not empty has one.
+	d.scratch = append(text, '}')
+	return d.batch.Keep(d.scratch)
+}
+
+// isPlainNumber accepts 12 and -1.50, but not 007, 1e5 or what is too large for a float, which are likelier to be codes.
+func isPlainNumber(cell string) bool {
+	const mostDigits = 308
+	cell = strings.TrimPrefix(cell, "-")
+	whole := digits(cell)
+	if whole == 0 || whole > mostDigits || whole > 1 && cell[0] == '0' {
+		return false
+	}
+	rest := cell[whole:]
+	return rest == "" || len(rest) > 1 && rest[0] == '.' && digits(rest[1:]) == len(rest)-1
+}
+
+func digits(text string) (count int) {
+	for count < len(text) && text[count]-'0' <= 9 {
+		count++
+	}
+	return count
+}

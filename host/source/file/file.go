@@ -1,0 +1,132 @@
+// Package file reads files and standard input as logs.
+//
+// Bytes come from a file, an archive, a pipe or the tail of a growing file. A stream makes UTF-8 lines of them and
+// knows its place, and a reader cuts the stream into chunks of whole records. None of these waits: they return
+// errQuiet and can be asked again.
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"wasmflow/host/source"
+)
+
+// Stdin is the path of standard input.
+const Stdin = "-"
+
+// Options name one file.
+type Options struct {
+	Source, Path string
+	// Format is "json", "csv", or "plugin" for lines of any kind. If it is empty, the file's extension decides.
+	Format string
+	// Follow keeps reading as the file grows, and through rotation. It means nothing for an archive or a pipe.
+	Follow bool
+	// Stdin is read if Path is "-". The default is os.Stdin.
+	Stdin io.Reader
+}
+
+// Open returns the file's log from a cursor on. It touches nothing before the first Read.
+// Standard input cannot go back, so it starts afresh whatever the cursor.
+func Open(options Options, from source.Cursor) source.Log {
+	if options.Format == "" {
+		options.Format = "json"
+		if extension := strings.ToLower(filepath.Ext(unpackedName(options.Path))); extension == ".csv" || extension == ".tsv" {
+			options.Format = "csv"
+		}
+	}
+	return &log{options: options, from: from}
+}
+
+var errQuiet = errors.New("nothing more has arrived")
+
+// input is an open log.
+type input interface {
+	// read fills the chunk, or returns io.EOF, or sets only its cursors and returns errQuiet.
+	read(chunk *source.Chunk, size int) error
+	// wait returns after at most that long, and sooner if there may be more to read.
+	wait(ctx context.Context, longest time.Duration) error
+	close()
+}
+
+type log struct {
+	options Options
+	from    source.Cursor
+	input   input
+	// patience is how long the input may be quiet after data before it is CaughtUp.
+	patience time.Duration
+	caughtUp bool
+	ended    error
+}
+
+func (l *log) Read(ctx context.Context, chunk *source.Chunk, size int) error {
+	if l.ended == nil && l.input == nil {
+		l.ended = l.open()
+	}
+	if l.ended != nil {
+		return l.ended
+	}
+	patience := l.patience
+	if l.caughtUp {
+		patience = source.Heartbeat
+	}
+	for began := time.Now(); ; {
+		err := l.input.read(chunk, size)
+		if l.caughtUp = errors.Is(err, errQuiet); !l.caughtUp {
+			if err != nil {
+				l.end(err)
+			}
+			return err
+		}
+		left := patience - time.Since(began)
+		if left <= 0 {
+			chunk.CaughtUp = true
+			return nil
+		}
+		if err := l.input.wait(ctx, left); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *log) Close() error {
+	l.end(os.ErrClosed)
+	return nil
+}
+
+func (l *log) end(reason error) {
+	if l.input != nil {
+		l.input.close()
+	}
+	l.input, l.ended = nil, reason
+}
+
+func (l *log) open() error {
+	path := l.options.Path
+	if info, err := os.Stat(path); path == Stdin || err == nil && !info.Mode().IsRegular() {
+		l.input, l.patience = openPipe(l.options), pipePatience
+		return nil
+	}
+	if l.options.Follow && unpackedName(path) == path {
+		l.input = &follower{options: l.options, from: l.from}
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return cannotRead(path, err)
+	}
+	r, err := resume(l.options, unpack(file), l.from)
+	if errors.Is(err, errOtherFile) {
+		return fmt.Errorf("%q was replaced or cut short after line %d was read: put it back, or start again with --fresh", path, max(l.from.Position-1, 1))
+	}
+	if err == nil {
+		l.input = r
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+package file
+
+import (
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// candidates yields the paths that a followed file may have now, the likeliest first. number is the one it had.
+func candidates(path string, number uint64) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if info, err := os.Stat(path); err == nil && fileNumber(info) == number && !yield(path) {
+			return
+		}
+		stem, _, _ := strings.Cut(filepath.Base(path), ".")
+		rank := func(info fs.FileInfo) int {
+			switch {
+			case number != 0 && fileNumber(info) == number:
+				return 0
+			case strings.HasPrefix(info.Name(), stem):
+				return 1
+			}
+			return 2
+		}
+		files := filesBeside(path)
+		slices.Reverse(files)
+		slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return rank(a) - rank(b) })
+		for _, info := range files {
+			if !yield(filepath.Join(filepath.Dir(path), info.Name())) {
+				return
+			}
+		}
+	}
+}
+
+// successor returns the file that came after a finished one. That is path itself, unless it was rotated again: then it
+// is the next to be written whose name differs only in its digits from the name that the finished one has now.
+func successor(path string, finished fs.FileInfo, isCopy func(path string) bool) string {
+	files, name := filesBeside(path), finished.Name()
+	if i := slices.IndexFunc(files, func(info fs.FileInfo) bool { return os.SameFile(info, finished) }); i >= 0 {
+		name = files[i].Name()
+	}
+	if name == filepath.Base(path) {
+		name += ".1" // It was removed or packed while it was being read.
+	}
+	for _, info := range files {
+		other := filepath.Join(filepath.Dir(path), info.Name())
+		if info.ModTime().After(finished.ModTime()) && withoutDigits(info.Name()) == withoutDigits(name) && !isCopy(other) {
+			return other
+		}
+	}
+	return path
+}
+
+// filesBeside lists the regular files of path's folder, from the least recently written.
+func filesBeside(path string) (files []fs.FileInfo) {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be listed is not found.
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			files = append(files, info)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	return files
+}
+
+func withoutDigits(name string) string {
+	return strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return -1
+		}
+		return r
+	}, unpackedName(name))
+}
