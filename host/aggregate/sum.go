@@ -11,7 +11,10 @@ var sums = family{words: 3, numeric: true, new: func() fold { return &sum{} }}
 
 // sum keeps the number of values in its first word, above the bit inexact. The other two are an int128 until a
 // float arrives or that overflows, and compensated from then on.
-type sum struct{ flat }
+type sum struct {
+	flat
+	rounded bool
+}
 
 const (
 	inexact  = 1
@@ -59,7 +62,13 @@ func (*sum) compensated(state []uint64) compensated {
 	return compensated{math.Float64frombits(state[1]), math.Float64frombits(state[2])}
 }
 
-func (*sum) store(state []uint64, values uint64, total compensated) {
+func (s *sum) load(state []uint64, saved *reader) {
+	s.flat.load(state, saved)
+	s.rounded = s.rounded || state[0]&inexact != 0
+}
+
+func (s *sum) store(state []uint64, values uint64, total compensated) {
+	s.rounded = true
 	state[0], state[1], state[2] = values|inexact, math.Float64bits(total.sum), math.Float64bits(total.lost)
 }
 

@@ -79,7 +79,7 @@ func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
 	slot := t.slots
 	if n := len(t.free); n > 0 {
 		slot, t.free = t.free[n-1], t.free[:n-1]
-	} else if t.slots++; slot%pageSize == 0 {
+	} else if t.slots++; int(slot/pageSize) == len(t.pages) {
 		t.pages = append(t.pages, new([pageSize]Entry[T]))
 	}
 	t.place(t.fingerprint(k.Hash, scope) | uint64(slot+1))
@@ -106,6 +106,15 @@ func (t *Table[T]) Remove(e *Entry[T]) {
 	t.free = append(t.free, e.Slot)
 	t.textBytes -= textBytes(e.Key)
 	*e = Entry[T]{}
+}
+
+// Clear removes all entries, and keeps the memory.
+func (t *Table[T]) Clear() {
+	clear(t.cells)
+	for _, page := range t.pages[:(t.slots+pageSize-1)/pageSize] {
+		clear(page[:])
+	}
+	t.slots, t.free, t.textBytes = 0, t.free[:0], 0
 }
 
 func (t *Table[T]) place(cell uint64) {

@@ -24,6 +24,8 @@ type Options struct {
 	RoundSize int
 	// DelayMs holds the outgoing watermark back, for a step that gives records after the watermark has passed them.
 	DelayMs int64
+	// NewCombiner may be nil.
+	NewCombiner func(*Operator) Combiner
 }
 
 // Operator is a keyed step.
@@ -35,6 +37,9 @@ type Operator struct {
 	// busy is set between the rounds of one input, and marksOut counts the marks that have been handed on.
 	busy     bool
 	marksOut int
+	// sharing is nil unless there are other workers.
+	sharing *sharing
+	workers int
 }
 
 // input is a stream with the key of each item, and the shard that owns it.
@@ -55,7 +60,7 @@ type shard interface {
 
 // New makes a step whose threads each get a Logic of their own.
 func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
-	o := &Operator{options: options, scratch: make([]key.Scratch, options.Parallelism)}
+	o := &Operator{options: options, workers: 1, scratch: make([]key.Scratch, options.Parallelism)}
 	origin := &record.Origin{Source: options.Name, Made: true}
 	for i := range options.Parallelism {
 		s := &Shard[S]{Context: Context{Progress: flow.NoProgress, Maker: flow.NewMaker(options.Name, options.Shape),
@@ -67,17 +72,32 @@ func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
 	return o
 }
 
-func (o *Operator) owner(k key.Key) int { return k.Group() * len(o.shards) / limits.Parallelism }
+// owner is the thread for a key, whose share is an even part of this worker's key groups.
+func (o *Operator) owner(k key.Key) int {
+	return k.Group() * o.workers % limits.Parallelism * len(o.shards) / limits.Parallelism
+}
 
 // Run implements flow.Operator.
 func (o *Operator) Run(in *flow.Stream, out *flow.Output) bool {
+	if o.sharing != nil {
+		return o.runShared(in, out)
+	}
 	fresh := !o.busy
 	if fresh {
-		if len(in.Items)+len(in.Marks) == 0 {
-			out.SetUntil(in.Until)
-			return true
-		}
 		o.route(in)
+	}
+	frontier := o.runShards(fresh)
+	for port := range flow.Ports {
+		o.gather(port, &frontier, func(next *output) { out[port].Add(next.record, next.Tick) })
+	}
+	return o.passMarks(in, out, frontier.Tick)
+}
+
+// runShards runs one round, and returns the first stamp that some shard has yet to handle.
+func (o *Operator) runShards(fresh bool) Stamp {
+	frontier := lastStamp
+	if len(o.input.Items)+len(o.input.Marks) == 0 {
+		return frontier
 	}
 	flow.Parallel(len(o.shards), func(i int) {
 		if fresh {
@@ -85,18 +105,19 @@ func (o *Operator) Run(in *flow.Stream, out *flow.Output) bool {
 		}
 		o.shards[i].run()
 	})
-	frontier := lastStamp
 	for _, s := range o.shards {
 		if next := &s.common().Stamp; next.compare(&frontier) < 0 {
 			frontier = *next
 		}
 	}
-	for port := range flow.Ports {
-		o.gather(port, &frontier, &out[port])
-	}
-	o.busy = frontier.Tick != flow.AllTicks
-	out.SetUntil(min(frontier.Tick, in.Until))
-	for ; o.marksOut < len(in.Marks) && in.Marks[o.marksOut].Tick < frontier.Tick; o.marksOut++ {
+	return frontier
+}
+
+// passMarks hands on those before a tick, and reports whether that finishes the input.
+func (o *Operator) passMarks(in *flow.Stream, out *flow.Output, until flow.Tick) bool {
+	o.busy = until != flow.AllTicks
+	out.SetUntil(min(until, in.Until))
+	for ; o.marksOut < len(in.Marks) && in.Marks[o.marksOut].Tick < until; o.marksOut++ {
 		mark := in.Marks[o.marksOut]
 		mark.Watermark = record.AddTime(mark.Watermark, -o.options.DelayMs)
 		out[flow.Results].Marks = append(out[flow.Results].Marks, mark)
@@ -121,15 +142,24 @@ func (o *Operator) route(in *flow.Stream) {
 	})
 }
 
-// gather merges what the shards have made before the frontier, which none of them can add to any more.
-func (o *Operator) gather(port flow.Port, frontier *Stamp, out *flow.Stream) {
-	queues := make([][]output, len(o.shards))
+// gather takes what the shards have made before the frontier, which none of them can add to any more.
+func (o *Operator) gather(port flow.Port, frontier *Stamp, take func(*output)) {
+	queues := make([]*[]output, len(o.shards))
 	for i, s := range o.shards {
-		queues[i] = s.common().outputs[port]
+		queues[i] = &s.common().outputs[port]
+	}
+	merge(queues, frontier, take)
+}
+
+// merge takes from sorted queues, in order, all that lies before the frontier.
+func merge(queues []*[]output, frontier *Stamp, take func(*output)) {
+	left := make([][]output, len(queues))
+	for i, queue := range queues {
+		left[i] = *queue
 	}
 	for {
 		first, lowest := -1, frontier
-		for i, queue := range queues {
+		for i, queue := range left {
 			if len(queue) > 0 && queue[0].compare(lowest) < 0 {
 				first, lowest = i, &queue[0].Stamp
 			}
@@ -137,12 +167,11 @@ func (o *Operator) gather(port flow.Port, frontier *Stamp, out *flow.Stream) {
 		if first < 0 {
 			break
 		}
-		out.Add(queues[first][0].record, lowest.Tick)
-		queues[first] = queues[first][1:]
+		take(&left[first][0])
+		left[first] = left[first][1:]
 	}
-	for i, s := range o.shards {
-		outputs := &s.common().outputs[port]
-		*outputs = append((*outputs)[:0], queues[i]...)
+	for i, queue := range queues {
+		*queue = append((*queue)[:0], left[i]...)
 	}
 }
 
@@ -150,6 +179,9 @@ func (o *Operator) gather(port flow.Port, frontier *Stamp, out *flow.Stream) {
 func (o *Operator) EndEpoch() {
 	for _, s := range o.shards {
 		s.common().Reset()
+	}
+	if o.sharing != nil {
+		o.sharing.received.Reset()
 	}
 }
 
@@ -175,17 +207,24 @@ func Logics[L any](o *Operator) iter.Seq[L] {
 type Stats struct {
 	// Entries counts keys, or keys in each window for a step that keeps its windows apart.
 	Entries, Bytes int64
-	// Timers counts those that have fired, and Dropped the records that the step is there to drop.
-	Timers, Dropped int64
+	// Records counts those that it has handled, Timers those that have fired, and Dropped the records that the step
+	// is there to drop.
+	Records, Timers, Dropped int64
 	// NextTimer is no later than the first event-time timer, or EndOfTime if there is none.
 	NextTimer int64
+}
+
+// Add takes in those of another share of the keys.
+func (s *Stats) Add(other Stats) {
+	*s = Stats{s.Entries + other.Entries, s.Bytes + other.Bytes, s.Records + other.Records, s.Timers + other.Timers,
+		s.Dropped + other.Dropped, min(s.NextTimer, other.NextTimer)}
 }
 
 // Stats adds up the shards. The step is between two rounds.
 func (o *Operator) Stats() Stats {
 	total := Stats{NextTimer: record.EndOfTime}
 	for _, s := range o.shards {
-		s.addStats(&total)
+		total.Add(s.stats())
 	}
 	return total
 }

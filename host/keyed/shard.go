@@ -52,7 +52,8 @@ type Shard[S any] struct {
 	batched Batched
 	table   key.Table[S]
 	timers  [timerKinds]timer.Queue
-	fired   int64
+	// handled counts records, and fired timers.
+	handled, fired int64
 	snapshot
 
 	// mine has the shard's items by index. The next item is mine[item], and the next mark has index mark.
@@ -138,6 +139,7 @@ func (s *Shard[S]) begin() {
 		}
 	}
 	s.mine, s.item, s.mark = mine[:n], 0, 0
+	s.handled += int64(n)
 	if s.batched != nil {
 		s.batched.Begin(s.mine)
 	}
@@ -243,16 +245,13 @@ func (s *Shard[S]) takeDue() bool {
 	return false
 }
 
-func (s *Shard[S]) addStats(total *Stats) {
-	total.Entries += int64(s.table.Len())
-	total.Bytes += s.table.Bytes() + s.charged
+func (s *Shard[S]) stats() Stats {
+	bytes := s.table.Bytes() + s.charged
 	for kind := range s.timers {
-		total.Bytes += s.timers[kind].Bytes()
+		bytes += s.timers[kind].Bytes()
 	}
 	if s.batched != nil {
-		total.Bytes += s.batched.Bytes()
+		bytes += s.batched.Bytes()
 	}
-	total.Timers += s.fired
-	total.Dropped += s.Dropped
-	total.NextTimer = min(total.NextTimer, s.timers[EventTimer].Next())
+	return Stats{int64(s.table.Len()), bytes, s.handled, s.fired, s.Dropped, s.timers[EventTimer].Next()}
 }

@@ -36,7 +36,7 @@ type snapshotter interface {
 	sweepSnapshot(slots uint32) bool
 	takeSegments() [][]byte
 	restore(segments [][]byte) error
-	addStats(total *Stats)
+	stats() Stats
 }
 
 // BeginSnapshot makes this the barrier of a snapshot: of all state, or of what has changed since the last barrier.

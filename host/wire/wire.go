@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"wasmflow/host/record"
 )
@@ -14,6 +15,9 @@ var ErrMalformed = errors.New("stored data is malformed")
 
 // Writer appends to a buffer.
 type Writer struct{ Data []byte }
+
+// Grow makes room for that many more bytes.
+func (w *Writer) Grow(bytes int) { w.Data = slices.Grow(w.Data, bytes) }
 
 // Int writes a signed number.
 func (w *Writer) Int(n int64) { w.Data = binary.AppendVarint(w.Data, n) }

@@ -39,7 +39,7 @@ func (c *counting) Record(item *flow.Item, k key.Key) {
 		c.shard.Wake(e, keyed.EventTimer, record.EndOfTime)
 		e.Item = tally{accumulator: c.newAccumulator(), highest: r.Time}
 	}
-	c.add(e.Item.id, r)
+	c.add(e.Item.id, item)
 	e.Item.records, e.Item.highest = e.Item.records+1, max(e.Item.highest, r.Time)
 	if e.Item.records >= c.config.Count {
 		c.close(e, c.shard.Watermark)

@@ -6,6 +6,7 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
 	"wasmflow/host/timeline"
 	"wasmflow/host/wire"
@@ -13,6 +14,10 @@ import (
 
 // hops is the arithmetic of overlapping windows, each known by its start.
 type hops struct{ size, every, offset int64 }
+
+func hopsOf(config *pipeline.Window) hops {
+	return hops{config.Hop.Size, config.Hop.Every, config.Offset}
+}
 
 // last is the latest window that holds a time.
 func (h hops) last(time int64) int64 { return floor(time-h.offset, h.every) + h.offset }
@@ -112,21 +117,21 @@ func (h *hopping) Record(item *flow.Item, k key.Key) {
 	e := h.shard.Entry(k, 0)
 	h.layers(e, func(l layer) {
 		if start >= l.from && (l.to == math.MaxInt64 || h.first(start) <= l.to) {
-			if h.addToPane(e, l, start, r); behind {
+			if h.addToPane(e, l, start, item); behind {
 				h.revise(e, l, start)
 			}
 		}
 	})
 }
 
-func (h *hopping) addToPane(e *key.Entry[panes], l layer, start int64, r *record.Record) {
+func (h *hopping) addToPane(e *key.Entry[panes], l layer, start int64, item *flow.Item) {
 	pane := l.Ceiling(start)
 	if pane == nil || pane.Time != start {
 		pane = l.Add(start, h.newAccumulator())
 		h.shard.Charge(paneBytes)
 		h.wake(e, l.panes, h.shard.Watermark)
 	}
-	h.add(pane.Item.id, r)
+	h.add(pane.Item.id, item)
 	if l.folds != nil && start < l.folds.until {
 		l.dropFolds()
 	}

@@ -60,7 +60,7 @@ func (s *sessions) Record(item *flow.Item, k key.Key) {
 	} else if found.Item.start = min(found.Item.start, start); end > found.Time {
 		found = s.extend(e, found, end)
 	}
-	s.add(found.Item.id, r)
+	s.add(found.Item.id, item)
 	if s.isClosed(found.Time) {
 		s.give(found.Item.id, e.Key, found.Item.start, found.Time, late)
 	} else if s.config.Early > 0 && !found.Item.changed {

@@ -37,7 +37,7 @@ func (t *tumbling) Record(item *flow.Item, k key.Key) {
 		e.Item = t.newAccumulator()
 		t.shard.Wake(e, keyed.EventTimer, t.nextTimer(end, t.shard.Watermark))
 	}
-	t.add(e.Item.id, r)
+	t.add(e.Item.id, item)
 	if closed {
 		t.give(e.Item.id, e.Key, start, end, late)
 	} else if t.config.Early > 0 && !e.Item.changed {

@@ -34,6 +34,9 @@ func New(options keyed.Options, config *pipeline.Window, grid Grid, functions []
 			screens: config.Revises() || config.Session > 0 || config.Count > 0}
 		w.setFunctions(functions)
 	}
+	if !config.Revises() {
+		options.NewCombiner = combinerOf(options.Keys[0], config, grid, functions[0].Aggregates)
+	}
 	switch {
 	case config.Tumble != nil:
 		return keyed.New(options, func(shard *keyed.Shard[accumulator]) keyed.Logic[accumulator] {
@@ -43,7 +46,7 @@ func New(options keyed.Options, config *pipeline.Window, grid Grid, functions []
 		})
 	case config.Hop != nil:
 		return keyed.New(options, func(shard *keyed.Shard[panes]) keyed.Logic[panes] {
-			logic := &hopping{shard: shard, hops: hops{config.Hop.Size, config.Hop.Every, config.Offset}}
+			logic := &hopping{shard: shard, hops: hopsOf(config)}
 			begin(&logic.windows, &shard.Context)
 			return logic
 		})
@@ -175,8 +178,12 @@ func (w *windows) admitsNow(r *record.Record) bool {
 }
 
 // Tickets are even for an item of the input, and odd for a promise.
-func (w *windows) add(id aggregate.ID, r *record.Record) {
-	w.using.accumulators.Add(id, r, 2*int(w.context.Stamp.Index))
+func (w *windows) add(id aggregate.ID, item *flow.Item) {
+	if item.Input == keyed.Combined {
+		w.addCombined(id, item.Record)
+	} else {
+		w.using.accumulators.Add(id, item.Record, 2*int(w.context.Stamp.Index))
+	}
 }
 
 // give asks for the result of a time window.

@@ -1,0 +1,32 @@
+package aggregate
+
+import (
+	"slices"
+
+	"wasmflow/host/record"
+)
+
+// Commutes reports whether the order in which exact records are added and merged can make no difference to a result.
+func (s *Set) Commutes() bool {
+	return !slices.ContainsFunc(s.aggregates, func(a aggregate) bool {
+		return !slices.Contains([]string{"count", "sum", "avg", "min", "max"}, a.Function)
+	})
+}
+
+// IsExact reports whether all the numbers that a record gives the set are plain integers.
+func (s *Set) IsExact(r *record.Record) bool {
+	for i := range s.parts {
+		if v := s.parts[i].field.Of(r); s.parts[i].numeric && !v.IsInt() && !v.IsNull() {
+			return false
+		}
+	}
+	return true
+}
+
+// HasRounded reports whether a Set's function has ever held a sum that is not exact. From then on order matters.
+func HasRounded(f Function) bool {
+	return slices.ContainsFunc(f.(*builtin).parts, func(p running) bool {
+		total, isSum := p.fold.(*sum)
+		return isSum && total.rounded
+	})
+}
