@@ -39,15 +39,15 @@ type Options struct {
 }
 
 type compiler struct {
-	Options
 	*Plan
+	options Options
 	ctx  context.Context
 	errs []error
 }
 
 // Compile returns a plan, or all the errors that it finds.
 func Compile(ctx context.Context, p *pipeline.Pipeline, options Options) (*Plan, error) {
-	c := &compiler{Options: options, Plan: &Plan{Pipeline: p, shapes: shareShapes(p), Loader: options.Loader}, ctx: ctx}
+	c := &compiler{options: options, Plan: &Plan{Pipeline: p, shapes: shareShapes(p), Loader: options.Loader}, ctx: ctx}
 	for name, shape := range c.shapes {
 		if options.Running != nil {
 			shape.Inherit(options.Running.shapes[name])
@@ -144,11 +144,11 @@ func (c *compiler) plugin(spec *pipeline.Plugin, role plugin.Role, reads *flow.S
 	if spec == nil {
 		return nil
 	}
-	return c.open(spec, c.Pins[spec.Path], role, reads)
+	return c.open(spec, c.options.Pins[spec.Path], role, reads)
 }
 
 func (c *compiler) open(spec *pipeline.Plugin, hash string, role plugin.Role, reads *flow.Shape) *plugin.Plugin {
-	opened, err := c.Plan.Loader.Open(c.ctx, plugin.Spec{Path: spec.Path, Wasm: c.Modules[hash], Config: spec.Config,
+	opened, err := c.Loader.Open(c.ctx, plugin.Spec{Path: spec.Path, Wasm: c.options.Modules[hash], Config: spec.Config,
 		MemoryBytes: spec.Limits.Memory, Fuel: spec.Limits.Fuel}, role)
 	if !c.check(spec.Place, err) {
 		return nil

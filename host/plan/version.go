@@ -99,8 +99,8 @@ func (p *Plan) After(ctx context.Context, old *Version, modules map[string][]byt
 func (c *compiler) generations(s *Step) {
 	own := Generation{Spec: s.Window.Plugin, Hash: s.Plugin.Hash, Format: s.Plugin.StateFormat()}
 	var earlier []Generation
-	if c.After != nil {
-		earlier = slices.Clone(c.After.Generations[s.Name])
+	if c.options.After != nil {
+		earlier = slices.Clone(c.options.After.Generations[s.Name])
 	}
 	if i := slices.IndexFunc(earlier, func(g Generation) bool { return g.Format == own.Format }); i >= 0 {
 		own.Number, earlier = earlier[i].Number, slices.Delete(earlier, i, i+1)

@@ -48,8 +48,11 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	} else if spec.Follow {
 		input.Kind = engine.Growing
 	}
-	input.Log = file.Open(file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name,
-		Follow: spec.Follow, Stdin: w.Stdin}, input.Cursor)
+	options := file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin}
+	if spec.Format.Plugin != nil {
+		options.Format = "plugin"
+	}
+	input.Log = file.Open(options, input.Cursor)
 	return input
 }
 
