@@ -117,8 +117,8 @@ func (e *Engine) sweepCheckpoint() {
 	}
 	began := time.Now()
 	for _, operator := range e.stateful {
-		for !operator.SweepSnapshot(sweepEntries) {
-			if time.Since(began) > sweepSlice {
+		for !operator.SweepSnapshot(uint32(cmp.Or(e.options.SweepEntries, sweepEntries))) {
+			if e.options.SweepEntries > 0 || time.Since(began) > sweepSlice {
 				return
 			}
 		}

@@ -44,6 +44,8 @@ type Options struct {
 	Tap Tap
 	// EpochRecords, RoundRecords and ChunkBytes bound those units of work. Zero stands for the default.
 	EpochRecords, RoundRecords, ChunkBytes int
+	// SweepEntries, unless it is zero, bounds a slice of a checkpoint's sweep by entries in place of time.
+	SweepEntries int
 }
 
 const (

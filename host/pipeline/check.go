@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"reflect"
 	"slices"
 
 	"wasmflow/host/limits"
@@ -13,6 +14,7 @@ type checker struct {
 	*Pipeline
 	// flows describes the output of each sound source and step.
 	flows map[string]*flow
+	draft bool
 }
 
 func (c *checker) check() {
@@ -78,6 +80,10 @@ func (c *checker) source(s *Source) {
 	if s.Time != nil {
 		fields = append(fields, &s.Time.Field)
 		c.timeField(&s.Time.TimeField)
+	}
+	if c.draft && s.Time != nil && s.Watermark == nil {
+		s.Watermark = &Watermark{}
+		c.setDefaults(reflect.ValueOf(s.Watermark).Elem(), keysOf(reflect.TypeFor[Watermark]()))
 	}
 	if s.Watermark != nil {
 		fields = append(fields, &s.Watermark.PartitionBy)

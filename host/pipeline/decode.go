@@ -31,6 +31,8 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, k key) {
 	switch {
 	case node.Kind == refused || d.full():
 		d.count++
+	case v.Type() == reflect.TypeFor[yaml.Node]():
+		v.Set(reflect.ValueOf(*node))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.decode(node, v.Elem(), k)

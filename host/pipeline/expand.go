@@ -122,7 +122,7 @@ func (e *expander) scalar(node *yaml.Node) *yaml.Node {
 	if hasCurlyQuotes(node) {
 		return e.refuse(node, "YAML does not take these for quotes; %s", straightQuotes)
 	}
-	if !strings.Contains(node.Value, "${") {
+	if e.lookupEnv == nil || !strings.Contains(node.Value, "${") {
 		return node
 	}
 	before := e.count

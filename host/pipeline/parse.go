@@ -14,12 +14,16 @@ import (
 )
 
 // Load reads the pipeline file at path, with the process's environment.
-func Load(path string) (*Pipeline, error) {
+func Load(path string) (*Pipeline, error) { return LoadWith(path, os.LookupEnv, false) }
+
+// LoadWith is Load with any environment. In a draft, a source that has a time and no watermark gets one with a bound
+// of 0 and no Place.
+func LoadWith(path string, lookupEnv func(string) (string, bool), draft bool) (*Pipeline, error) {
 	text, err := readFile(path)
 	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
 		return nil, Place{File: path}.Errorf("%w; give the path of a pipeline file", failure.Err)
 	}
-	return Parse(text, path, os.LookupEnv)
+	return parse(text, path, lookupEnv, draft)
 }
 
 func readFile(path string) ([]byte, error) {
@@ -33,6 +37,10 @@ func readFile(path string) ([]byte, error) {
 
 // Parse reads the YAML or JSON text of the file at path. The error joins an *Error for each mistake, in file order.
 func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Pipeline, error) {
+	return parse(text, path, lookupEnv, false)
+}
+
+func parse(text []byte, path string, lookupEnv func(string) (string, bool), draft bool) (*Pipeline, error) {
 	if len(text) > limits.PipelineBytes {
 		return nil, Place{File: path}.Errorf("the file is larger than %s; give the path of the pipeline, not of its input",
 			humanize.IBytes(limits.PipelineBytes))
@@ -50,7 +58,7 @@ func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Pi
 	p := &Pipeline{Path: absolute}
 	d := &decoder{problems: problems, folder: filepath.Dir(absolute), lookupEnv: lookupEnv, places: map[any]Place{}, broken: map[any]bool{}}
 	d.decode(tree, reflect.ValueOf(p).Elem(), key{name: "the pipeline"})
-	(&checker{decoder: d, Pipeline: p}).check()
+	(&checker{decoder: d, Pipeline: p, draft: draft}).check()
 	if err := problems.err(); err != nil {
 		return nil, err
 	}

@@ -90,7 +90,8 @@ func (t *top) advance(s *step, _ mark) {
 	due := release(&t.waiting, s.watermark)
 	slices.SortStableFunc(due, func(a, b *held) int {
 		highestFirst := slices.CompareFunc(b.record.key(spec.By).values, a.record.key(spec.By).values, compareValues)
-		return cmp.Or(byWindow(a, b), highestFirst, a.record.key(t.windowKey).compare(b.record.key(t.windowKey)))
+		lowestKeyFirst := slices.CompareFunc(a.record.key(t.windowKey).values, b.record.key(t.windowKey).values, compareValues)
+		return cmp.Or(byWindow(a, b), highestFirst, lowestKeyFirst)
 	})
 	var rank int64
 	for i, h := range due {

@@ -146,8 +146,9 @@ func (p *partition) deadline() int64 {
 	return record.AddTime(p.roseAt, p.timeout)
 }
 
-// expire marks partitions idle and forgets them, in the order in which they fell due.
+// expire marks partitions idle in the order in which they fell due, and then forgets those that have long been so.
 func (t *Tracker) expire() {
+	var forgotten []*key.Entry[partition]
 	for t.deadlines.Min() <= t.idleClock {
 		due, slot := t.deadlines.Min(), t.deadlines.Which()
 		p := t.partitions.At(uint32(slot))
@@ -161,20 +162,19 @@ func (t *Tracker) expire() {
 				t.drift = t.merge.Watermark - due
 			}
 		default:
-			t.forget(p)
+			forgotten = append(forgotten, p)
+			t.deadlines.Set(slot, record.EndOfTime)
 			continue
 		}
 		t.deadlines.Set(slot, p.Item.deadline())
 	}
 	t.update()
-}
-
-func (t *Tracker) forget(p *key.Entry[partition]) {
-	t.Settle()
-	t.merge.Remove(int(p.Slot))
-	t.deadlines.Set(int(p.Slot), record.EndOfTime)
-	t.partitions.Remove(p)
-	t.last = nil
+	for _, p := range forgotten {
+		t.Settle()
+		t.merge.Remove(int(p.Slot))
+		t.partitions.Remove(p)
+		t.last = nil
+	}
 }
 
 // counted yields the partitions that have a part in the watermark.

@@ -219,13 +219,13 @@ func (t *Tracker) moveClock(clock int64) {
 	if t.rules.Watermark == nil {
 		return
 	}
-	if t.deadlines.Min() <= t.idleClock || t.drift != record.NoTime {
-		t.expire()
-	}
 	if t.periodic() && clock >= t.nextPoll {
 		interval := t.rules.Interval
 		t.nextPoll = clock - (clock%interval+interval)%interval + interval
 		t.poll()
+	}
+	if t.deadlines.Min() <= t.idleClock || t.drift != record.NoTime {
+		t.expire()
 	}
 }
 
