@@ -1,0 +1,145 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+const (
+	// streamBytes is no more than a server will queue for one client, so one that reads slowly is not disconnected.
+	streamBytes = 64 << 20
+	// patience outlasts the election of a stream's leader.
+	patience = 12 * time.Second
+	// tick is how often a link looks for trouble.
+	tick = 250 * time.Millisecond
+)
+
+// ErrBroken is wrapped by the Err of a link that has failed in a way that a new attempt may not.
+var ErrBroken = errors.New("the link between the workers broke")
+
+// Seat is one worker's place in an attempt.
+type Seat struct {
+	// Attempt is a subject token that is never used again.
+	Attempt       string
+	Workers, Self int
+}
+
+// JetStream makes the links of one worker. Frames are stored in one stream, which republishes each message to its
+// receiver, who reads the stream only for what it missed. Consumers would be slower, and could not be made while a
+// cluster chooses its leader.
+type JetStream struct {
+	side *broker.Side
+	// config takes messages on stored + "ATTEMPT.TO", and hands them on under handed.
+	config         jetstream.StreamConfig
+	stored, handed string
+	patience       time.Duration
+}
+
+// Connect opens a connection for frames alone, so that leases and the journal do not queue behind them.
+func Connect(ctx context.Context, b *broker.Broker, pipeline string) (*JetStream, error) {
+	side, err := b.Own.Fork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name := broker.Token(pipeline)
+	j := &JetStream{side: side, stored: "wasmflow-exchange." + name + ".", handed: "wasmflow." + name + ".frames.", patience: patience}
+	j.config = jetstream.StreamConfig{
+		Name: "wasmflow-exchange-" + name, Description: "Frames on their way between the workers of a wasmflow pipeline",
+		Subjects: []string{j.stored + ">"}, RePublish: &jetstream.RePublish{Source: j.stored + ">", Destination: j.handed + ">"},
+		MaxBytes: streamBytes, Discard: jetstream.DiscardNew,
+	}
+	return j, nil
+}
+
+// Close ends the connection.
+func (j *JetStream) Close() { j.side.Close() }
+
+// Prepare makes the stream if there is none, and empties it of earlier attempts. The leader calls it before each.
+func (j *JetStream) Prepare(ctx context.Context) error {
+	stream, err := j.side.OpenStream(ctx, j.config)
+	if err != nil {
+		return err
+	}
+	info := stream.CachedInfo()
+	if to := info.Config.RePublish; to == nil || *to != *j.config.RePublish {
+		return fmt.Errorf("stream %s does not republish %s> as %s>: delete it, and it is made anew", j.config.Name, j.stored, j.handed)
+	}
+	if info.State.Msgs > 0 {
+		// The bound spares later attempts, should this worker freeze here. The next Prepare mends a failure.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = stream.Purge(ctx, jetstream.WithPurgeSequence(info.State.LastSeq+1))
+	}
+	return j.side.Denied()
+}
+
+// Open returns a link that fails when ctx ends. It outlasts a change of the stream's leader, but not the loss of its
+// own connection: a server that comes back may have lost what it acknowledged.
+func (j *JetStream) Open(ctx context.Context, seat Seat) (Link, error) {
+	stream, err := j.side.Stream(ctx, j.config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = fmt.Errorf("%w: %w", ErrBroken, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &streamLink{end: newEnd(ctx, seat.Workers, seat.Self), JetStream: j, attempt: seat.Attempt, reconnects: j.side.Conn.Stats().Reconnects}
+	l.sender = newSender(l)
+	r := newReceiver(l, stream)
+	for subject, handle := range map[string]nats.MsgHandler{l.replies + "*": l.acknowledged, l.subject(j.handed, seat.Self): r.handed} {
+		sub, err := j.side.Subscribe(l.life, subject, handle)
+		if err != nil {
+			l.fail(err)
+			return nil, err
+		}
+		context.AfterFunc(l.life, func() { _ = sub.Unsubscribe() })
+	}
+	go l.pump()
+	go r.keep()
+	go l.watch()
+	return l, nil
+}
+
+type streamLink struct {
+	*end
+	*JetStream
+	*sender
+	attempt    string
+	reconnects uint64
+}
+
+func (l *streamLink) subject(prefix string, to int) string {
+	return prefix + l.attempt + "." + strconv.Itoa(to)
+}
+
+func (l *streamLink) broke(cause error) { l.fail(fmt.Errorf("%w: %w", ErrBroken, cause)) }
+
+func (l *streamLink) watch() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for conn := l.side.Conn; ; {
+		select {
+		case <-l.Failed():
+			return
+		case <-ticker.C:
+		}
+		if err := l.side.Denied(); err != nil {
+			l.fail(fmt.Errorf("cannot reach the other workers: %w", err))
+		} else if !conn.IsConnected() || conn.Stats().Reconnects != l.reconnects {
+			l.broke(nats.ErrDisconnected)
+		}
+	}
+}
+
+func (l *streamLink) Close() {
+	l.flush(time.Second)
+	l.fail(ErrClosed)
+}

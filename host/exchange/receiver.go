@@ -1,0 +1,144 @@
+package exchange
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+)
+
+const (
+	// trimBytes, shared among the workers, is how much of the stream has been read and not yet removed.
+	trimBytes = streamBytes / 4
+	// requestTimeout is short because a stream with no leader answers nothing.
+	requestTimeout = 2 * time.Second
+)
+
+// receiver takes the parcels for one worker, and removes them from the stream.
+type receiver struct {
+	link    *streamLink
+	stream  jetstream.Stream
+	subject string
+	wake    chan struct{}
+
+	mu sync.Mutex
+	assembler
+	// Every message up to the sequence read has been taken. The stream is known to have one at latest.
+	read, latest uint64
+	untrimmed    int
+}
+
+func newReceiver(l *streamLink, stream jetstream.Stream) *receiver {
+	return &receiver{link: l, stream: stream, subject: l.subject(l.stored, l.self), wake: make(chan struct{}, 1),
+		assembler: assembler{channels: make([]channel, l.workers), deliver: l.deliver}}
+}
+
+// handed takes a message that the stream has republished.
+func (r *receiver) handed(msg *nats.Msg) {
+	sequence, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+	previous, _ := strconv.ParseUint(msg.Header.Get(jetstream.LastSequenceHeader), 10, 64)
+	if r.take(msg.Data, sequence, previous) {
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// take tells whether the stream should now be read or trimmed.
+func (r *receiver) take(parcel []byte, sequence, previous uint64) (urgent bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.link.Err() != nil {
+		return false
+	}
+	if err := r.add(parcel); err != nil {
+		r.link.broke(err)
+	}
+	if r.latest = max(r.latest, sequence); previous <= r.read {
+		r.read = max(r.read, sequence)
+	}
+	r.untrimmed += len(parcel)
+	return r.read < r.latest || r.untrimmed >= trimBytes/r.link.workers
+}
+
+func (r *receiver) position() (read uint64, behind bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.read, r.read < r.latest
+}
+
+// keep reads what was not handed on, trims, and gives up on a stream that is gone or has lost a parcel.
+func (r *receiver) keep() {
+	// Other servers take a moment to hear of a subscription, so the first look is early.
+	timer := time.NewTimer(tick / 10)
+	defer timer.Stop()
+	var trimmed uint64
+	var missing [2]uint64
+	answered, whole := time.Now(), time.Now()
+	for {
+		select {
+		case <-r.link.Failed():
+			return
+		case <-r.wake:
+		case <-timer.C:
+		}
+		var err error
+		// The last message before a silence may be the one that was missed.
+		if read, behind := r.position(); behind || read == trimmed {
+			err = r.catchUp()
+		}
+		if read, _ := r.position(); err == nil && read > trimmed {
+			if err = r.trim(read); err == nil {
+				trimmed = read
+			}
+		}
+		switch {
+		case err == nil:
+			answered = time.Now()
+		case !broker.Transient(err) || time.Since(answered) > r.link.patience:
+			r.link.broke(fmt.Errorf("cannot read stream %s: %w", r.link.config.Name, err))
+		}
+		r.mu.Lock()
+		from, number, holed := r.hole()
+		r.mu.Unlock()
+		if hole := [2]uint64{uint64(from), number}; !holed || hole != missing {
+			missing, whole = hole, time.Now()
+		} else if time.Since(whole) > r.link.patience {
+			r.link.broke(fmt.Errorf("stream %s has lost a message", r.link.config.Name))
+		}
+		timer.Reset(tick)
+	}
+}
+
+func (r *receiver) catchUp() error {
+	for {
+		read, _ := r.position()
+		ctx, cancel := context.WithTimeout(r.link.life, requestTimeout)
+		msg, err := r.stream.GetMsg(ctx, read+1, jetstream.WithGetMsgSubject(r.subject))
+		cancel()
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		r.take(msg.Data, msg.Sequence, read)
+	}
+}
+
+func (r *receiver) trim(read uint64) error {
+	r.mu.Lock()
+	r.untrimmed = 0
+	r.mu.Unlock()
+	ctx, cancel := context.WithTimeout(r.link.life, requestTimeout)
+	defer cancel()
+	return r.stream.Purge(ctx, jetstream.WithPurgeSubject(r.subject), jetstream.WithPurgeSequence(read+1))
+}
