@@ -74,13 +74,14 @@ func (f *follower) isRotated() bool {
 
 func (f *follower) open() error {
 	path := f.options.Path
-	if f.from.Identity != "" {
-		if !f.find() {
-			return f.lost()
-		}
+	switch length, _, number := parseIdentity(f.from.Identity); {
+	case length > 0 && f.find():
 		return nil
-	}
-	if f.tail != nil {
+	case length > 0:
+		return f.lost()
+	case number != 0:
+		path = renamed(path, number) // It was empty, so only its number can tell it.
+	case f.tail != nil:
 		path = successor(path, f.tail.info, f.isCopy)
 	}
 	err := f.openAt(path)
@@ -109,10 +110,10 @@ func (f *follower) lost() error {
 // afterTruncation goes on in the copy. With none, it starts the file again if it had read all that it knew of.
 func (f *follower) afterTruncation() error {
 	f.from = f.reader.cursor()
-	hadReadAll := f.tail.atEnd
+	hadReadAll, hasHead := f.tail.atEnd, len(f.reader.head) > 0
 	f.close()
 	switch {
-	case f.from.Identity != "" && f.find():
+	case hasHead && f.find():
 	case hadReadAll:
 		f.from, f.tail = source.Cursor{Header: f.from.Header}, nil
 	default:

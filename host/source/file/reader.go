@@ -41,12 +41,11 @@ func resume(options Options, bytes io.ReadCloser, from source.Cursor) (*reader, 
 	}
 	if t, ok := bytes.(*tail); ok {
 		r.number = fileNumber(t.info)
+		r.identify()
 	}
-	if from.Identity != "" {
-		if err := r.seek(from); err != nil {
-			r.close()
-			return nil, r.explain(err)
-		}
+	if err := r.seek(from); err != nil {
+		r.close()
+		return nil, r.explain(err)
 	}
 	return r, nil
 }
@@ -107,6 +106,9 @@ func (r *reader) learnShape() error {
 		case r.format == "csv" && (header == "" || !header.Continues(record.Borrow(text), whole)):
 			var found csv.Found
 			found, refusal = csv.FindHeader(record.Borrow(text), whole)
+			if len(start) >= longestLook && found.RowsBelow == 0 && refusal == nil {
+				refusal = errors.New("no CSV header ends in the first MiB: set format if this is not CSV")
+			}
 			if known = whole || refusal != nil || found.RowsBelow > 0; known {
 				r.mark.Header, skip = string(found.Header), skip+found.Length
 			}

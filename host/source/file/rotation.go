@@ -15,12 +15,11 @@ func candidates(path string, number uint64) iter.Seq[string] {
 		if info, err := os.Stat(path); err == nil && fileNumber(info) == number && !yield(path) {
 			return
 		}
-		stem, _, _ := strings.Cut(filepath.Base(path), ".")
 		rank := func(info fs.FileInfo) int {
 			switch {
 			case number != 0 && fileNumber(info) == number:
 				return 0
-			case strings.HasPrefix(info.Name(), stem):
+			case isNamedLike(path, info):
 				return 1
 			}
 			return 2
@@ -34,6 +33,22 @@ func candidates(path string, number uint64) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// renamed returns the path of the file that has this number and a name like path's, or else path.
+func renamed(path string, number uint64) string {
+	for candidate := range candidates(path, number) {
+		info, err := os.Stat(candidate)
+		if err == nil && fileNumber(info) == number && isNamedLike(path, info) && unpackedName(candidate) == candidate {
+			return candidate
+		}
+	}
+	return path
+}
+
+func isNamedLike(path string, info fs.FileInfo) bool {
+	stem, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.HasPrefix(info.Name(), stem)
 }
 
 // successor returns the file that came after a finished one. That is path itself, unless it was rotated again: then it
@@ -59,7 +74,7 @@ func successor(path string, finished fs.FileInfo, isCopy func(path string) bool)
 func filesBeside(path string) (files []fs.FileInfo) {
 	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be listed is not found.
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+		if info, err := os.Stat(filepath.Join(filepath.Dir(path), entry.Name())); err == nil && info.Mode().IsRegular() {
 			files = append(files, info)
 		}
 	}

@@ -73,8 +73,12 @@ func (s *stream) admit(text []byte) {
 	}
 	if more := min(headBytes-len(s.head), len(text)); more > 0 {
 		s.head = append(s.head, text[:more]...)
-		s.identity = fmt.Sprintf("%x-%x-%x", len(s.head), xxhash.Sum64(s.head), s.number)
+		s.identify()
 	}
+}
+
+func (s *stream) identify() {
+	s.identity = fmt.Sprintf("%x-%x-%x", len(s.head), xxhash.Sum64(s.head), s.number)
 }
 
 // look shows decide more and more of the buffer until it is satisfied, which it must be when whole is set.
@@ -113,6 +117,9 @@ func parseIdentity(identity string) (length int, hash, number uint64) {
 // seek goes to a cursor, or returns errOtherFile if the text has changed at its start or just before the cursor.
 func (s *stream) seek(to source.Cursor) error {
 	length, hash, _ := parseIdentity(to.Identity)
+	if length == 0 && to.Offset == 0 {
+		return nil
+	}
 	if err := s.learnEncoding(); err != nil {
 		return s.endedEarly(err)
 	}

@@ -2,6 +2,7 @@
 package generate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -26,8 +27,10 @@ type Options struct {
 	// Disorder is the most by which a record's time lies before its turn.
 	Disorder time.Duration
 	Seed     uint64
-	// Start is the time of the first record, and now if zero.
+	// Start is the time of the first record, and Began if zero.
 	Start time.Time
+	// Began is when a log with the zero cursor counts as first read, and now if zero.
+	Began time.Time
 }
 
 const (
@@ -89,7 +92,7 @@ func (l *log) Close() error { return nil }
 
 func (l *log) begin() (err error) {
 	if l.at.Identity == "" {
-		l.at.Identity = strconv.FormatInt(time.Now().UnixMilli(), 10)
+		l.at.Identity = strconv.FormatInt(cmp.Or(l.Began, time.Now()).UnixMilli(), 10)
 	}
 	if l.began, err = strconv.ParseInt(l.at.Identity, 10, 64); err != nil {
 		return fmt.Errorf("source %s did not generate its records when the checkpoint was made: start again with --fresh", l.Source)
