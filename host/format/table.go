@@ -47,13 +47,14 @@ func newTable(header csv.Header, fields []string) table {
 }
 
 func (d *Decoder) csvMessage(text string) {
-	header, rows := d.table.header, ""
-	if first, rest, _ := strings.Cut(text, "\n"); header != "" && strings.TrimRight(first, "\r") == header.Row() {
-		rows = rest
-	} else if found, err := csv.FindHeader(text, true); err != nil {
-		d.reject(text, &record.Fault{Reason: err.Error(), Unreadable: true})
-		return
-	} else {
+	header := d.table.header
+	first, rows, _ := strings.Cut(text, "\n")
+	if header == "" || withoutLineEnd(first) != header.Row() {
+		found, err := csv.FindHeader(text, true)
+		if err != nil {
+			d.reject(text, &record.Fault{Reason: err.Error(), Unreadable: true})
+			return
+		}
 		header, rows = found.Header, text[found.Length:]
 	}
 	if trim(rows) != "" {

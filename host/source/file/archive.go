@@ -53,7 +53,7 @@ func (a *archive) Read(p []byte) (int, error) {
 		a.unpacked = unpacked
 	}
 	n, err := a.unpacked.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
 	}
 	return n, err

@@ -260,8 +260,10 @@ func BenchmarkLine(b *testing.B) {
 	var chunk source.Chunk
 	b.ResetTimer()
 	for i := 0; i < b.N; i += lines {
-		for log := Open(options, source.Cursor{}); log.Read(b.Context(), &chunk, 256<<10) == nil; {
+		log := Open(options, source.Cursor{})
+		for chunk.Reset(); chunk.End.Position <= lines; {
 			chunk.Reset()
+			must(b, log.Read(b.Context(), &chunk, 256<<10))
 		}
 	}
 }
