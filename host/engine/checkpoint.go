@@ -33,14 +33,6 @@ type Stored struct {
 	Bytes, Count int64
 }
 
-func sizeOf(c *checkpoint.Checkpoint) int64 {
-	size := len(c.Header)
-	for _, segment := range c.State {
-		size += len(segment)
-	}
-	return int64(size)
-}
-
 type barrier struct {
 	header      *Header
 	modules     map[string][]byte
@@ -51,8 +43,8 @@ type barrier struct {
 }
 
 const (
-	// sweepSlice is how long one slice of a sweep holds up the flow, in steps of sweepEntries.
-	sweepSlice   = 5 * time.Millisecond
+	// sweepTime is how long one slice of a sweep holds up the flow, in steps of sweepEntries.
+	sweepTime    = 5 * time.Millisecond
 	sweepEntries = 4096
 	// A full checkpoint is taken when the increments outweigh their base or are this many, which bounds a restore.
 	mostAddedParts = 256
@@ -90,8 +82,12 @@ func (e *Engine) beginCheckpoint() error {
 		e.staged.unstored = false
 	}
 	b.full = c.needsFull || c.addedBytes > c.baseBytes || c.addedParts > mostAddedParts
-	for _, operator := range e.stateful {
-		operator.BeginSnapshot(b.full)
+	order := byte(orderIncrementalSnapshot)
+	if e.beginSnapshot(b.full); b.full {
+		order = orderFullSnapshot
+	}
+	for worker := 1; worker < e.workers(); worker++ {
+		e.crew.Send(worker, flowLane, []byte{order})
 	}
 	err := e.dispatch(func(ctx context.Context) error {
 		err := e.courier.eachSink(func(o *outlet) error {
@@ -109,60 +105,83 @@ func (e *Engine) beginCheckpoint() error {
 	return err
 }
 
-// sweepCheckpoint writes state for one slice of time, and starts the storing when all is written.
-func (e *Engine) sweepCheckpoint() {
-	c := &e.checkpointer
-	if c.sweeping == nil {
-		return
+func (e *Engine) beginSnapshot(full bool) {
+	for _, operator := range e.stateful {
+		operator.BeginSnapshot(full)
 	}
+}
+
+// sweepSlice writes state for one slice of time, and reports whether all is written.
+func (e *Engine) sweepSlice() bool {
 	began := time.Now()
 	for _, operator := range e.stateful {
 		for !operator.SweepSnapshot(uint32(cmp.Or(e.options.SweepEntries, sweepEntries))) {
-			if e.options.SweepEntries > 0 || time.Since(began) > sweepSlice {
-				return
+			if e.options.SweepEntries > 0 || time.Since(began) > sweepTime {
+				return false
 			}
 		}
 	}
-	b, stored := c.sweeping, e.gatherCheckpoint(c.sweeping)
-	done := make(chan struct{})
+	return true
+}
+
+func (e *Engine) takeSnapshot() (labelled [][]byte) {
+	for name, operator := range e.stateful {
+		for _, segment := range operator.TakeSnapshot() {
+			labelled = append(labelled, labelSegment(name, segment))
+		}
+	}
+	return labelled
+}
+
+// sweepCheckpoint goes on with the sweep, if there is one, and starts the storing when it is complete.
+func (e *Engine) sweepCheckpoint() {
+	c := &e.checkpointer
+	if c.sweeping == nil || !e.sweepSlice() {
+		return
+	}
+	b, state, done := c.sweeping, e.takeSnapshot(), make(chan struct{})
 	c.sweeping, c.storing = nil, done
 	e.savers.Go(func() {
-		if err := e.store(b, stored); err != nil {
+		if err := e.store(b, state); err != nil {
 			e.fail(err)
 			return
 		}
-		c.stored.Store(&Stored{time.Now(), time.Since(time.UnixMilli(b.header.Time)), sizeOf(stored), c.stored.Load().Count + 1})
 		close(done)
-		e.intake.signal()
+		signal(e.intake.wake)
 	})
 }
 
-func (e *Engine) gatherCheckpoint(b *barrier) *checkpoint.Checkpoint {
-	stored := &checkpoint.Checkpoint{Incremental: !b.full, JournalFrom: b.journalFrom, Plugins: b.modules}
-	bytes := 0
-	for name, operator := range e.stateful {
-		for _, segment := range operator.TakeSnapshot() {
-			stored.State, bytes = append(stored.State, labelSegment(name, segment)), bytes+len(segment)
-		}
+func (e *Engine) store(b *barrier, state [][]byte) error {
+	for worker := 1; worker < e.workers(); worker++ {
+		state = append(state, e.crew.receiveState(worker)...)
 	}
-	if c := &e.checkpointer; b.full {
-		c.baseBytes, c.addedBytes, c.addedParts = bytes, 0, 0
-	} else {
-		c.addedBytes, c.addedParts = c.addedBytes+bytes, c.addedParts+len(stored.State)
-	}
-	return stored
-}
-
-func (e *Engine) store(b *barrier, stored *checkpoint.Checkpoint) (err error) {
 	select {
 	case <-b.marked:
 	case <-e.ctx.Done():
+	}
+	if e.ctx.Err() != nil { // Some worker's state may be missing.
 		return context.Cause(e.ctx)
 	}
-	if stored.Header, err = json.Marshal(b.header); err != nil {
+	header, err := json.Marshal(b.header)
+	if err != nil {
 		return err
 	}
-	return e.options.Store.Save(e.ctx, stored)
+	err = e.options.Store.Save(e.ctx, &checkpoint.Checkpoint{Header: header, State: state, Incremental: !b.full,
+		Plugins: b.modules, JournalFrom: b.journalFrom})
+	if err != nil {
+		return err
+	}
+	c, bytes := &e.checkpointer, 0
+	for _, segment := range state {
+		bytes += len(segment)
+	}
+	if b.full {
+		c.baseBytes, c.addedBytes, c.addedParts = bytes, 0, 0
+	} else {
+		c.addedBytes, c.addedParts = c.addedBytes+bytes, c.addedParts+len(state)
+	}
+	c.stored.Store(&Stored{time.Now(), time.Since(time.UnixMilli(b.header.Time)), int64(len(header) + bytes), c.stored.Load().Count + 1})
+	return nil
 }
 
 // checkpointNow returns when a checkpoint of the present state is stored.

@@ -31,6 +31,10 @@ type feed struct {
 	*Input
 	source, name string
 	intake       *intake
+	// wake is given a token when a parcel has become ready.
+	wake chan struct{}
+	// remote is set if another worker reads the log, and this one has only outlines.
+	remote bool
 
 	mutex    sync.Mutex
 	decoders *decoders
@@ -79,9 +83,13 @@ func (f *feed) read() {
 	f.prefetch()
 	p.stale, p.decoders = !f.reading, f.decoders
 	f.mutex.Unlock()
-	p.decoders.decode(p)
+	if f.remote {
+		readOutlines(p, p.decoders.source)
+	} else {
+		p.decoders.decode(p)
+	}
 	p.ready.Store(true)
-	f.intake.signal()
+	signal(f.wake)
 }
 
 // peek returns what the log has next. When that is Pending, err may say that it will never come.
@@ -101,7 +109,8 @@ func (f *feed) peek() (sequencer.Offer, error) {
 		if f.spent {
 			return sequencer.Offer{Status: sequencer.Skipped}, nil
 		}
-		if waiting := f.nextHead(); f.head == nil {
+		var waiting bool
+		if f.head, waiting = f.pop(); f.head == nil {
 			if waiting || !f.caughtUp {
 				return sequencer.Offer{}, nil
 			}
@@ -115,15 +124,23 @@ func (f *feed) peek() (sequencer.Offer, error) {
 	return sequencer.Offer{Records: f.head.batch.Records[f.head.next:]}, nil
 }
 
-// nextHead takes the next parcel if it is ready, and reports whether there is one that is not.
-func (f *feed) nextHead() (waiting bool) {
+// pop takes the next parcel if it is ready, and reports whether there are more.
+func (f *feed) pop() (p *parcel, waiting bool) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if len(f.queue) > 0 && f.queue[0].ready.Load() {
-		f.head, f.queue = f.queue[0], f.queue[1:]
+		p, f.queue = f.queue[0], f.queue[1:]
 	}
 	f.prefetch()
-	return len(f.queue) > 0
+	return p, len(f.queue) > 0
+}
+
+// lastClock is the latest time that a chunk of a stream vouches for.
+func lastClock(chunk *source.Chunk) int64 {
+	if n := len(chunk.Messages); n > 0 {
+		return chunk.Messages[n-1].Clock
+	}
+	return chunk.Clock
 }
 
 func (f *feed) finishHead() {
@@ -132,9 +149,7 @@ func (f *feed) finishHead() {
 	f.caughtUp = p.chunk.CaughtUp && !p.stale
 	f.spent = p.chunk.CaughtUp && f.intake.once && f.Kind == Growing
 	if f.Kind == Stream && f.decoders.source.Clock == nil {
-		if f.clock = max(f.clock, p.chunk.Clock); len(p.chunk.Messages) > 0 {
-			f.clock = max(f.clock, p.chunk.Messages[len(p.chunk.Messages)-1].Clock)
-		}
+		f.clock = max(f.clock, lastClock(&p.chunk))
 	}
 	f.intake.retire(p)
 	f.head = nil

@@ -24,8 +24,8 @@ const (
 // intake is the sequencer's supply, from the feeds of all logs.
 type intake struct {
 	feeds []*feed
-	// followers are the feeds, by index, whose watermarks come from upstream.
-	followers         []int
+	// declaring are the feeds, by index, whose watermarks come from upstream.
+	declaring         []int
 	chunkBytes, depth int
 	once, streamsEnd  bool
 	// wake has a token when a parcel has become ready.
@@ -58,9 +58,9 @@ func newIntake(ctx context.Context, logs int, options *Options) *intake {
 	return in
 }
 
-func (in *intake) signal() {
+func signal(wake chan struct{}) {
 	select {
-	case in.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -81,14 +81,18 @@ func (in *intake) retire(p *parcel) {
 	in.retired, in.retiredBytes = append(in.retired, p), in.retiredBytes+len(p.chunk.Data)
 }
 
-// endEpoch reuses the parcels that the epoch has used up, except those that a huge record has blown up.
-func (in *intake) endEpoch() {
+// recycle keeps a parcel for reuse, unless a huge record has blown it up.
+func (in *intake) recycle(p *parcel) {
 	in.spareMutex.Lock()
 	defer in.spareMutex.Unlock()
+	if cap(p.chunk.Data) <= 4*largestChunk {
+		in.spare = append(in.spare, p)
+	}
+}
+
+func (in *intake) endEpoch() {
 	for _, p := range in.retired {
-		if cap(p.chunk.Data) <= 4*largestChunk {
-			in.spare = append(in.spare, p)
-		}
+		in.recycle(p)
 	}
 	clear(in.retired)
 	in.retired, in.retiredBytes, in.taken = in.retired[:0], 0, 0

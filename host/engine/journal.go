@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"wasmflow/host/checkpoint"
 	"wasmflow/host/plan"
 	"wasmflow/host/sequencer"
 )
@@ -65,11 +64,7 @@ var ErrInputGone = errors.New("no longer has all the records that the last run r
 
 // replay runs the journalled epochs again. The sinks recognise what they have already stored.
 func (e *Engine) replay(from *saved) error {
-	for _, entry := range from.journal {
-		var events []event
-		if err := json.Unmarshal(entry, &events); err != nil {
-			return fmt.Errorf("%w: journal entry %d: %w", checkpoint.ErrDamaged, e.journal.next, err)
-		}
+	for _, events := range from.journal {
 		for _, event := range events {
 			if err := e.repeatEvent(event, from.modules); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
 	"wasmflow/host/keyed"
 	"wasmflow/host/limits"
@@ -18,33 +19,50 @@ import (
 // ErrMemory is wrapped by the error of a run whose state has outgrown its budget.
 var ErrMemory = errors.New("state has outgrown the memory budget")
 
-// stats describes the state of a node, which is none unless it is a keyed step.
-func (e *Engine) stats(node string) keyed.Stats {
+// ownStats describes this worker's state of a node, which is none unless it is a keyed step.
+func (e *Engine) ownStats(node string) keyed.Stats {
 	if operator := e.stateful[node]; operator != nil {
 		return operator.Stats()
 	}
 	return keyed.Stats{NextTimer: record.EndOfTime}
 }
 
+// stats describes the state of a node on all workers.
+func (e *Engine) stats(node string) keyed.Stats {
+	total := e.ownStats(node)
+	for worker := 1; worker < e.workers(); worker++ {
+		total.Add(e.statsOn(worker, e.nodeIndex(node)))
+	}
+	return total
+}
+
 // checkLimits stops a run before the kernel has to.
 func (e *Engine) checkLimits() error {
-	var total, most int64
-	var largest *flow.Node
-	for _, node := range e.graph.Nodes {
-		bytes := e.stats(node.Name).Bytes
-		if total += bytes; bytes > most || largest == nil {
-			most, largest = bytes, node
-		}
-	}
+	var partitionBytes int64
 	for _, source := range e.sequencer.Sources {
 		for i := 0; source.Partitioned() && i < len(source.Logs); i++ {
-			if total += source.Logs[i].Bytes(); source.Logs[i].Len() > limits.Partitions {
+			if partitionBytes += source.Logs[i].Bytes(); source.Logs[i].Len() > limits.Partitions {
 				return fmt.Errorf("source %s has more than %s partitions; set watermark.partition_by to a field with fewer values, or to none",
 					source.Node.Name, humanize.Comma(limits.Partitions))
 			}
 		}
 	}
-	budget := e.options.MemoryBytes
+	err := e.checkMemory(exchange.Leader, partitionBytes)
+	for worker := 1; worker < e.workers() && err == nil; worker++ {
+		err = e.checkMemory(worker, 0)
+	}
+	return err
+}
+
+func (e *Engine) checkMemory(worker int, total int64) error {
+	largest, most := e.graph.Nodes[0], total
+	for i, node := range e.graph.Nodes {
+		bytes := e.statsOn(worker, i).Bytes
+		if total += bytes; bytes > most {
+			largest, most = node, bytes
+		}
+	}
+	budget := e.budgetOn(worker)
 	if budget == 0 || total <= budget*3/4 {
 		return nil
 	}

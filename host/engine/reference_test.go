@@ -1,15 +1,18 @@
 package engine_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"wasmflow/host/engine"
+	"wasmflow/host/exchange"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/plugin"
@@ -52,17 +55,21 @@ func holdToReference(t *testing.T, seeds int, write func(seed uint64, dir string
 			want, err := reference.Run(p)
 			must(t, err)
 			random := rand.New(rand.NewPCG(seed, 0))
-			for _, options := range []engine.Options{
+			for i, options := range []engine.Options{
 				{Parallelism: 1},
 				{Parallelism: 2 + random.IntN(6), EpochRecords: 1 + random.IntN(40), RoundRecords: 1 + random.IntN(8), ChunkBytes: 1 + random.IntN(2000)},
+				{Parallelism: 1 + random.IntN(3), EpochRecords: 1 + random.IntN(100), RoundRecords: 1 + random.IntN(20), ChunkBytes: 1 + random.IntN(2000)},
 			} {
 				options.World = &world.World{StateDir: dir, Log: slog.Default()}
+				if i == 2 {
+					options.Muster = crewOf(t, 2+random.IntN(3), loader, options)
+				}
 				run(t, p, loader, options)
 				got, err := reference.Read(p)
 				must(t, err)
 				if err := reference.Compare(got, want); err != nil {
 					text, _ := os.ReadFile(path)
-					t.Fatalf("with %+v: %v\n%s", options, err, text)
+					t.Fatalf("in run %d: %v\n%s", i, err, text)
 				}
 			}
 		})
@@ -79,4 +86,22 @@ func run(t testing.TB, p *pipeline.Pipeline, loader *plugin.Loader, options engi
 	summary, err := e.Run(nil)
 	must(t, err)
 	return summary
+}
+
+// crewOf musters followers in this process.
+func crewOf(t *testing.T, workers int, loader *plugin.Loader, options engine.Options) func(context.Context) (exchange.Link, error) {
+	return func(ctx context.Context) (exchange.Link, error) {
+		links := exchange.InMemory(workers)
+		var followers sync.WaitGroup
+		t.Cleanup(followers.Wait)
+		for _, link := range links[1:] {
+			followers.Go(func() {
+				if err := engine.Follow(ctx, link, loader, func(*plan.Plan, bool) engine.Options { return options }); err != nil {
+					t.Error(err)
+					link.Close()
+				}
+			})
+		}
+		return links[0], nil
+	}
 }

@@ -118,15 +118,19 @@ func (e *Engine) epoch(supply sequencer.Supply) (busy bool, err error) {
 // runSteps takes the epoch that the sequencer has cut through the steps, and returns how long it waited for the sinks.
 // An epoch that is not live is one of a replay, and stands whatever its plugins do.
 func (e *Engine) runSteps(live bool) (waited time.Duration, err error) {
-	for complete := false; !complete; {
+	for complete := e.crew != nil && !e.deal(); !complete; {
 		complete = e.graph.Round()
+		arrivals := e.arrivals()
+		if e.ctx.Err() != nil { // Some worker's part may be missing.
+			return waited, context.Cause(e.ctx)
+		}
 		if failing := e.health.check(e); failing != nil && live {
 			e.journal.dropLastCut()
 			e.failure.Store(failing)
 			return waited, failing
 		}
 		began := time.Now()
-		if err := e.send(); err != nil {
+		if err := e.send(arrivals); err != nil {
 			return waited, err
 		}
 		if waited += time.Since(began); !complete {
@@ -134,7 +138,9 @@ func (e *Engine) runSteps(live bool) (waited time.Duration, err error) {
 			e.sweepCheckpoint()
 		}
 	}
-	e.graph.EndEpoch()
+	if e.graph.EndEpoch(); e.crew != nil {
+		e.crew.received.Reset()
+	}
 	e.intake.endEpoch()
 	return waited, e.checkLimits()
 }
@@ -148,13 +154,13 @@ func (e *Engine) answerCalls() {
 }
 
 // send gives the courier what the round has brought to the sinks.
-func (e *Engine) send() error {
+func (e *Engine) send(arrivals [][]flow.Item) error {
 	if err := e.holdDelivery(); err != nil {
 		return err
 	}
 	d := e.delivery
 	for i, o := range e.outlets {
-		items := o.inlet.Take().Items
+		items := arrivals[i]
 		if d.due[i] = o.fill(&d.batches[i], items); len(items) == 0 {
 			continue
 		}
@@ -212,7 +218,7 @@ func (e *Engine) flush(last func(context.Context) error) error {
 
 // declared collects the watermarks that upstream pipelines have published for what has been read.
 func (e *Engine) declared() (all []sequencer.Declared) {
-	for _, i := range e.intake.followers {
+	for _, i := range e.intake.declaring {
 		f := e.intake.feeds[i]
 		if watermark := f.Upstream(f.bookmark().Cursor.Position); watermark > f.declared {
 			f.declared, all = watermark, append(all, sequencer.Declared{Log: i, Watermark: watermark})
@@ -270,8 +276,11 @@ func (e *Engine) summary() Summary {
 	for _, reason := range s.Reasons {
 		s.Out[reason.Port] += reason.Count
 	}
-	for _, operator := range e.stateful {
-		stats := operator.Stats()
+	if e.crew != nil { // Each worker has seen only some of the records.
+		s.MissingFields = nil
+	}
+	for step := range e.stateful {
+		stats := e.stats(step)
 		s.Dropped, s.Open = s.Dropped+stats.Dropped, s.Open+stats.Entries
 	}
 	return s

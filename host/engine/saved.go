@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"wasmflow/host/checkpoint"
@@ -81,7 +82,7 @@ type saved struct {
 	// segments has the state of each step, by name.
 	segments    map[string][][]byte
 	modules     map[string][]byte
-	journal     [][]byte
+	journal     [][]event
 	journalFrom uint64
 	// stateBytes is the size of all segments, and parts their number.
 	stateBytes, parts int
@@ -97,21 +98,34 @@ func unpack(stored *checkpoint.Checkpoint, journal [][]byte) (*saved, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &saved{Header: *header, segments: map[string][][]byte{}, modules: stored.Plugins,
-		journal: journal, journalFrom: stored.JournalFrom, parts: len(stored.State)}
-	for _, labelled := range stored.State {
+	s := &saved{Header: *header, modules: stored.Plugins, journal: make([][]event, len(journal)), journalFrom: stored.JournalFrom}
+	for i, entry := range journal {
+		if err := json.Unmarshal(entry, &s.journal[i]); err != nil {
+			return nil, fmt.Errorf("%w: an entry of its journal: %w", checkpoint.ErrDamaged, err)
+		}
+	}
+	return s, s.addSegments(stored.State)
+}
+
+func (s *saved) hasSwap() bool {
+	return slices.ContainsFunc(slices.Concat(s.journal...), func(e event) bool { return e.Swap != nil })
+}
+
+func (s *saved) addSegments(all [][]byte) error {
+	s.segments, s.parts = map[string][][]byte{}, len(all)
+	for _, labelled := range all {
 		end := len(labelled) - 2
 		start := -1
 		if end >= 0 {
 			start = end - int(labelled[end])<<8 - int(labelled[end+1])
 		}
 		if start < 0 {
-			return nil, fmt.Errorf("%w: %w", checkpoint.ErrDamaged, wire.ErrMalformed)
+			return fmt.Errorf("%w: %w", checkpoint.ErrDamaged, wire.ErrMalformed)
 		}
 		step := string(labelled[start:end])
 		s.segments[step], s.stateBytes = append(s.segments[step], labelled[:start]), s.stateBytes+len(labelled)
 	}
-	return s, nil
+	return nil
 }
 
 func (s *saved) logNames() map[string][]string {
@@ -126,7 +140,7 @@ func (s *saved) logNames() map[string][]string {
 
 // header describes the engine between two epochs, but for its sinks.
 func (e *Engine) header() *Header {
-	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.Plan.Version(e.isInUse), Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
 		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
 	for _, node := range e.graph.Nodes {
 		saved := savedNode{In: flow.NoProgress, Out: node.Progress}

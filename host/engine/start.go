@@ -16,6 +16,17 @@ import (
 // Start returns an engine that has caught up with all that earlier runs did, and says what an edit since has done to
 // their state. The engine runs a copy of the plan.
 func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
+	e, notes, err := start(ctx, wanted, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if old := options.Replaces; old != nil {
+		e.health.afterSwap(e, old, old.Version(nil).Same(wanted.Version(nil)))
+	}
+	return e, notes, nil
+}
+
+func start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
 	logs := map[string][]string{}
 	for _, source := range wanted.Pipeline.Sources {
 		names, err := options.World.Logs(source)
@@ -24,27 +35,32 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		}
 		logs[source.Name] = names
 	}
-	from, err := load(ctx, options.Store)
-	if err != nil {
-		return nil, nil, err
-	}
-	unedited := func(version *plan.Version) bool {
-		return len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)
-	}
-	if from.Version != nil && (len(from.journal) > 0 || unedited(from.Version)) {
-		e, err := resume(ctx, wanted, from, options)
-		if err != nil || unedited(e.version()) {
+	for {
+		from, err := load(ctx, options.Store)
+		if err != nil {
+			return nil, nil, err
+		}
+		stands := func(version *plan.Version) bool {
+			return options.KeepVersion ||
+				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)
+		}
+		if from.Version == nil || len(from.journal) == 0 && !stands(from.Version) {
+			return begin(ctx, wanted, logs, from, options)
+		}
+		replaying := options
+		alone := options.Muster != nil && from.hasSwap() // A crew cannot repeat a swap that a lone run made in place.
+		if alone {
+			replaying.Muster = nil
+		}
+		e, err := resume(ctx, wanted, from, replaying)
+		if err != nil || !alone && stands(e.version()) {
 			return e, nil, err
 		}
 		// The old version has finished what it had begun, and now hands over through a checkpoint.
 		if err := cmp.Or(e.checkpointNow(), e.close(false)); err != nil {
 			return nil, nil, err
 		}
-		if from, err = load(ctx, options.Store); err != nil {
-			return nil, nil, err
-		}
 	}
-	return begin(ctx, wanted, logs, from, options)
 }
 
 // load returns the last checkpoint, or an empty one of a new lineage.

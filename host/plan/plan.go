@@ -41,8 +41,8 @@ type Options struct {
 type compiler struct {
 	*Plan
 	options Options
-	ctx  context.Context
-	errs []error
+	ctx     context.Context
+	errs    []error
 }
 
 // Compile returns a plan, or all the errors that it finds.

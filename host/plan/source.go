@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"wasmflow/host/flow"
 	"wasmflow/host/format"
@@ -72,6 +73,26 @@ func (f *timeField) read(r *record.Record) int64 {
 		r.Fault = &record.Fault{Reason: f.what + fault.Reason, Detail: fault.Detail}
 	}
 	return ms
+}
+
+// Slots is the number of fields in the source's records.
+func (s *Source) Slots() int { return len(s.shape.Fields()) }
+
+// WatermarkReads says what the source's watermark needs of a record, beside its times and its origin.
+func (s *Source) WatermarkReads() (slots []int, text bool) {
+	var names []string
+	if s.Watermark != nil {
+		names = append(names, s.Watermark.PartitionBy)
+	}
+	if s.WatermarkPlugin != nil {
+		names, text = append(names, s.WatermarkPlugin.Fields()...), s.WatermarkPlugin.WantsText()
+	}
+	for slot, name := range s.shape.Fields() {
+		if slices.Contains(names, name) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots, text
 }
 
 // Decoder turns a source's chunks into records with their fields, clocks and times. It belongs to one thread.

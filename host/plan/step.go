@@ -78,6 +78,22 @@ func (p *Plan) UsesClock() bool {
 	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Process != nil || s.Join != nil && s.Join.TTL > 0 })
 }
 
+// HasMap reports whether some step is a map.
+func (p *Plan) HasMap() bool {
+	return slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.Map != nil })
+}
+
+// Generations has the numbers of each window's functions, by its name.
+func (p *Plan) Generations() map[string][]uint16 {
+	numbers := map[string][]uint16{}
+	for _, s := range p.Steps {
+		for _, f := range s.functions {
+			numbers[s.Name] = append(numbers[s.Name], f.Number)
+		}
+	}
+	return numbers
+}
+
 func (s *Step) keyBy(fields []string, shape *flow.Shape) {
 	s.keys = append(s.keys, key.NewFields(fields, &shape.Layout))
 }

@@ -16,6 +16,8 @@ type Sequencer struct {
 	// MarksClock makes each move of a clock a mark, for steps with clock timers. Otherwise the clock travels only
 	// with the watermark.
 	MarksClock bool
+	// Divert, if it is set, may take a record that is to be rejected, and so leave its entry for another to make.
+	Divert func(r *record.Record, tick flow.Tick, fault *record.Fault) bool
 
 	order   watermark.Lowest
 	tick    flow.Tick
@@ -146,7 +148,7 @@ func (s *Sequencer) run(l *Log, records []*record.Record) int {
 		}
 		if s.tick++; fault == nil {
 			out[flow.Results].Add(r, s.tick)
-		} else {
+		} else if s.Divert == nil || !s.Divert(r, s.tick, fault) {
 			out[flow.Rejected].Add(l.source.maker.Reject(r, fault), s.tick)
 		}
 		if l.Watermark() != before {

@@ -58,13 +58,13 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 
 func openGenerator(request engine.LogRequest) *engine.Input {
 	spec := request.Source.Generate
-	start := spec.Start
-	if start == record.NoTime {
-		start = request.Began
+	var start time.Time
+	if spec.Start != record.NoTime {
+		start = time.UnixMilli(spec.Start)
 	}
 	log := generate.Open(generate.Options{Source: request.Source.Name, Rate: float64(spec.Rate), Count: spec.Count,
 		Keys: int(spec.Keys), Partitions: int(spec.Partitions), Disorder: time.Duration(spec.Disorder) * time.Millisecond,
-		Seed: uint64(spec.Seed), Start: time.UnixMilli(start)}, request.From)
+		Seed: uint64(spec.Seed), Start: start, Began: time.UnixMilli(request.Began)}, request.From)
 	return &engine.Input{Log: log, Cursor: request.From, Kind: engine.Growing}
 }
 

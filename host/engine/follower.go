@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
+	"wasmflow/host/record"
+	"wasmflow/host/wire"
+)
+
+// follower is an engine with no sequencer, journal or sinks. It reads some logs and owns some keys, and does what the
+// leader says. So one that has been left behind can change nothing.
+type follower struct {
+	*Engine
+	logs []*lentLog
+	// rejecter makes the entries of records that their source cannot use.
+	rejecter *flow.Maker
+	sweeping bool
+	lenders  sync.WaitGroup
+}
+
+// Follow takes part in one attempt, until its link fails or ctx ends, for which it returns nil. Of the options it uses
+// the world's logs and the sizes.
+func Follow(ctx context.Context, link exchange.Link, loader *plugin.Loader, options func(*plan.Plan, bool) Options) error {
+	e := &Engine{}
+	e.ctx, e.fail = context.WithCancelCause(ctx)
+	defer e.fail(errClosed)
+	e.joinCrew(link)
+	f := &follower{Engine: e, rejecter: flow.NewMaker("", nil)}
+	err := f.prepare(loader, options)
+	for err == nil && e.ctx.Err() == nil {
+		err = f.obey()
+	}
+	if lost := e.ctx.Err() != nil; lost {
+		if err = context.Cause(e.ctx); errors.Is(err, link.Err()) || ctx.Err() != nil {
+			err = nil
+		}
+	}
+	e.fail(errClosed)
+	if e.intake != nil {
+		f.lenders.Wait()
+		e.intake.close()
+		e.Plan.Close()
+	}
+	return err
+}
+
+func (f *follower) prepare(loader *plugin.Loader, options func(*plan.Plan, bool) Options) error {
+	var b briefing
+	if err := json.Unmarshal(f.crew.next(exchange.Leader, flowLane), &b); err != nil {
+		return err
+	}
+	if b.Protocol != protocolVersion {
+		return errors.New("the leader runs a version of wasmflow that this one cannot work with; upgrade all workers together")
+	}
+	modules := map[string][]byte{}
+	for _, hash := range b.Modules {
+		if modules[hash] = f.crew.next(exchange.Leader, flowLane); f.ctx.Err() != nil {
+			return nil
+		}
+	}
+	p, err := b.Version.Compile(f.ctx, loader, modules, nil)
+	if err != nil {
+		return err
+	}
+	f.setUp(p, options(p, b.Once), (len(b.Logs)+f.crew.Workers()-1)/f.crew.Workers())
+	from, edit := &saved{Header: Header{Nodes: b.Nodes}}, &plan.Edit{}
+	if b.Before != nil {
+		edit, _ = p.EditOf(b.Before, nil) // The leader has dealt with what cannot follow.
+	}
+	for step := range edit.Steps {
+		if !slices.Contains(b.Keeps, step) {
+			delete(edit.Steps, step)
+		}
+	}
+	for _, s := range p.Sources {
+		f.addNode(s.Name).Progress = b.Nodes[s.Name].Out
+	}
+	f.addSteps(from, edit)
+	for _, s := range p.Sinks {
+		f.addOutlet(s)
+	}
+	f.health.resume(f.Engine, b.Proven)
+	if err := errors.Join(from.addSegments(f.crew.receiveState(exchange.Leader)), f.restoreSteps(from, edit)); err != nil {
+		return err
+	}
+	f.lendLogs(&b)
+	var ready wire.Writer
+	f.writeReport(&ready)
+	f.crew.Send(exchange.Leader, flowLane, ready.Data)
+	return nil
+}
+
+// obey carries out the next order, and sweeps a snapshot while there is none.
+func (f *follower) obey() error {
+	var idle <-chan struct{}
+	if f.sweeping {
+		idle = alwaysAwake
+	}
+	select {
+	case <-idle:
+		f.sweep()
+	case order := <-f.crew.Inbox(exchange.Leader, flowLane):
+		frame := flow.NewUnpacker(order, nil)
+		if kind := frame.Index(orderCount); kind == orderEpoch {
+			f.runEpoch(frame)
+		} else {
+			f.beginSnapshot(kind == orderFullSnapshot)
+			f.sweeping = true
+		}
+		if frame.Err != nil {
+			return fmt.Errorf("the leader's order: %w", frame.Err)
+		}
+	case <-f.ctx.Done():
+	}
+	return nil
+}
+
+func (f *follower) sweep() {
+	if f.sweeping = !f.sweepSlice(); !f.sweeping {
+		segments := f.takeSnapshot()
+		f.lenders.Go(func() { f.crew.sendState(exchange.Leader, segments) })
+	}
+}
+
+func (f *follower) runEpoch(order *flow.Unpacker) {
+	for _, node := range f.graph.Nodes[:len(f.Plan.Sources)] {
+		node.Output[flow.Results].Marks = readMarks(order, node.Output[flow.Results].Marks)
+		node.Output.SetUntil(flow.AllTicks)
+	}
+	for order.More() {
+		f.place(order)
+	}
+	f.spreadSources()
+	for complete := false; !complete && f.ctx.Err() == nil; {
+		complete = f.graph.Round()
+		var frame flow.Packer
+		for _, items := range f.arrivals() {
+			frame.Items(items)
+		}
+		f.writeReport(&frame.Writer)
+		f.crew.Send(exchange.Leader, flowLane, frame.Data)
+	}
+	f.graph.EndEpoch()
+	f.crew.received.Reset()
+	f.rejecter.Reset()
+	for _, log := range f.logs {
+		log.release(f.intake)
+	}
+	f.intake.endEpoch()
+}
+
+// place puts one of this worker's records at the tick that the leader has given it.
+func (f *follower) place(order *flow.Unpacker) {
+	ref, tick, clock, fault := reference(order.Int()), flow.Tick(order.Number()), order.Int(), order.Fault()
+	var r *record.Record
+	index := ref.log() / f.crew.Workers()
+	if index >= 0 && index < len(f.logs) {
+		r = f.logs[index].take(ref)
+	}
+	if r == nil {
+		order.Fail(wire.ErrMalformed)
+		return
+	}
+	log := f.logs[index]
+	if r.Clock = clock; log.source.Rules.TimeIsClock {
+		r.Time = clock
+	}
+	if fault == nil {
+		log.node.Output[flow.Results].Add(r, tick)
+	} else {
+		log.node.Output[flow.Rejected].Add(f.rejecter.Reject(r, fault), tick)
+	}
+}

@@ -1,0 +1,312 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/keyed"
+	"wasmflow/host/limits"
+	"wasmflow/host/plan"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+	"wasmflow/host/step/window"
+	"wasmflow/host/wire"
+)
+
+// briefing is all that a follower needs to take part, apart from modules and state.
+type briefing struct {
+	// Protocol is protocolVersion.
+	Protocol int
+	Version  *plan.Version
+	// Before is the version that left the state, if there is any, and Keeps names the steps that go on from it.
+	Before *plan.Version
+	Keeps  []string
+	Nodes  map[string]savedNode
+	Logs   []briefedLog
+	Began  int64
+	Proven []string
+	Once   bool
+	// Modules has the hashes of the frames that follow.
+	Modules []string
+}
+
+type briefedLog struct {
+	Source, Name string
+	From         source.Cursor
+}
+
+// protocolVersion covers all that workers say to each other.
+const protocolVersion = 1
+
+// muster gathers the crew for this engine, if the run is shared and there is anyone to share with.
+func (e *Engine) muster() error {
+	if e.options.Muster == nil {
+		return nil
+	}
+	link, err := e.options.Muster(e.ctx)
+	if err != nil {
+		return err
+	}
+	if link.Workers() == 1 {
+		link.Close()
+		return nil
+	}
+	e.joinCrew(link)
+	e.sequencer.Divert = e.crew.divert
+	return nil
+}
+
+// brief starts the followers, deals them their state, and leaves the leader's own in from.
+func (e *Engine) brief(from *saved, edit *plan.Edit) error {
+	b := briefing{Protocol: protocolVersion, Version: e.Plan.Version(nil), Before: from.Version, Nodes: e.header().Nodes,
+		Began: e.lineage.Began, Proven: from.Proven, Once: e.options.Once}
+	for step := range edit.Steps {
+		b.Keeps = append(b.Keeps, step)
+	}
+	for _, f := range e.intake.feeds {
+		b.Logs = append(b.Logs, briefedLog{f.source, f.name, f.place.Cursor})
+	}
+	modules := e.Plan.Modules()
+	for hash := range modules {
+		b.Modules = append(b.Modules, hash)
+	}
+	text, err := json.Marshal(b)
+	if err != nil {
+		return err
+	}
+	for worker := range e.crew.others {
+		e.crew.Send(worker, flowLane, text)
+		for _, hash := range b.Modules {
+			e.crew.Send(worker, flowLane, modules[hash])
+		}
+	}
+	return e.dealState(from, b.Keeps)
+}
+
+func (e *Engine) dealState(from *saved, steps []string) error {
+	for _, step := range steps {
+		segments := from.segments[step]
+		for i, segment := range segments {
+			parts, err := keyed.Deal(segment, e.crew.Workers())
+			if err != nil {
+				return fmt.Errorf("cannot restore step %s: %w", step, err)
+			}
+			segments[i] = parts[exchange.Leader]
+			for worker := range e.crew.others {
+				e.crew.Send(worker, stateLane, labelSegment(step, parts[worker]))
+			}
+		}
+	}
+	for worker := range e.crew.others {
+		e.crew.sendState(worker, nil)
+	}
+	return nil
+}
+
+// awaitFollowers returns when each has restored its state.
+func (e *Engine) awaitFollowers() error {
+	for worker := range e.crew.others {
+		e.readReport(&wire.Reader{Data: e.crew.next(worker, flowLane)}, worker)
+	}
+	return context.Cause(e.ctx)
+}
+
+type divertedRecord struct {
+	flow.Item
+	fault *record.Fault
+}
+
+// divert leaves it to a record's reader to reject it, since only that has its text.
+func (c *crew) divert(r *record.Record, tick flow.Tick, fault *record.Fault) bool {
+	_, isOutline := referenceOf(r)
+	if isOutline {
+		c.diverted = append(c.diverted, divertedRecord{flow.Item{Record: r, Tick: tick}, fault})
+	}
+	return isOutline
+}
+
+// deal tells each follower what the sequencer has made of the epoch: all marks, and the ticks of that follower's
+// records. It leaves the leader's own records in the sources' outputs, and reports whether there is anything to do.
+func (e *Engine) deal() bool {
+	c, eventful := e.crew, len(e.crew.diverted) > 0
+	frames := make([]flow.Packer, c.Workers())
+	for worker := range c.others {
+		frames[worker].Count(orderEpoch)
+	}
+	for _, source := range e.sequencer.Sources {
+		out := &source.Node.Output
+		results := &out[flow.Results]
+		eventful = eventful || len(results.Items)+len(results.Marks)+len(out[flow.Rejected].Items) > 0
+		var marks wire.Writer
+		writeMarks(&marks, results.Marks)
+		for worker := range c.others {
+			frames[worker].Data = append(frames[worker].Data, marks.Data...)
+		}
+	}
+	// Each log's records stay in order, which is all that their reader needs.
+	for _, source := range e.sequencer.Sources {
+		results := &source.Node.Output[flow.Results]
+		own := results.Items[:0]
+		for _, item := range results.Items {
+			if !c.assign(frames, item, nil) {
+				own = append(own, item)
+			}
+		}
+		results.Items = own
+	}
+	for _, d := range c.diverted {
+		c.assign(frames, d.Item, d.fault)
+	}
+	if c.diverted = c.diverted[:0]; !eventful {
+		return false
+	}
+	for worker := range c.others {
+		c.Send(worker, flowLane, frames[worker].Data)
+	}
+	e.spreadSources()
+	return true
+}
+
+// assign adds a record to the frame of its reader, unless that is the leader.
+func (c *crew) assign(frames []flow.Packer, item flow.Item, fault *record.Fault) bool {
+	ref, isOutline := referenceOf(item.Record)
+	if isOutline {
+		frame := &frames[c.readerOf(ref.log())]
+		frame.Int(int64(ref))
+		frame.Count(int(item.Tick))
+		frame.Int(item.Record.Clock)
+		frame.Fault(fault)
+	}
+	return isOutline
+}
+
+func writeMarks(w *wire.Writer, marks []flow.Mark) {
+	w.Count(len(marks))
+	var last flow.Mark
+	for _, mark := range marks {
+		w.Count(int(mark.Tick - last.Tick))
+		w.Int(mark.Watermark - last.Watermark)
+		w.Int(mark.Clock - last.Clock)
+		w.Bool(mark.Idle)
+		last = mark
+	}
+}
+
+func readMarks(u *flow.Unpacker, marks []flow.Mark) []flow.Mark {
+	var mark flow.Mark
+	for range u.Count() {
+		mark.Tick += flow.Tick(u.Number())
+		mark.Watermark, mark.Clock, mark.Idle = mark.Watermark+u.Int(), mark.Clock+u.Int(), u.Bool()
+		marks = append(marks, mark)
+	}
+	return marks
+}
+
+// arrivals returns what the round has brought to each sink, on all workers.
+func (e *Engine) arrivals() [][]flow.Item {
+	all := make([][]flow.Item, len(e.outlets))
+	for i, o := range e.outlets {
+		all[i] = o.inlet.Take().Items
+	}
+	if e.crew == nil || e.crew.Self() != exchange.Leader {
+		return all
+	}
+	lists, received := make([][][]flow.Item, len(all)), &record.Batch{}
+	for worker := range e.crew.others {
+		frame := flow.NewUnpacker(e.crew.next(worker, flowLane), received)
+		for i := range lists {
+			lists[i] = append(lists[i], frame.Items())
+		}
+		if e.readReport(&frame.Reader, worker); frame.Err != nil {
+			e.fail(fmt.Errorf("the frame of worker %d: %w", worker, frame.Err))
+		}
+	}
+	for i := range all {
+		all[i] = flow.Merge(append(lists[i], all[i]))
+	}
+	return all
+}
+
+// Share is one worker's part of a run.
+type Share struct {
+	Logs, KeyGroups int
+	// Records counts those that it has read or that its keyed steps have handled, and Bytes is its state.
+	Records, Bytes int64
+}
+
+// Shares has that of each worker, the leader first. Call it in Inspect.
+func (e *Engine) Shares() []Share {
+	shares := []Share{{KeyGroups: limits.Parallelism}}
+	if e.crew != nil {
+		shares = make([]Share, e.crew.Workers())
+	}
+	for log := range e.intake.feeds {
+		shares[log%len(shares)].Logs++
+	}
+	for worker := range shares {
+		share := &shares[worker]
+		share.KeyGroups = keyed.Groups(worker, len(shares))
+		for i, node := range e.graph.Nodes {
+			stats := e.statsOn(worker, i)
+			share.Records, share.Bytes = share.Records+stats.Records, share.Bytes+stats.Bytes
+			if node.Inlet == nil {
+				share.Records += e.readOn(worker, i)
+			}
+		}
+	}
+	return shares
+}
+
+// statsOn describes one worker's state of a node, by their numbers.
+func (e *Engine) statsOn(worker, node int) keyed.Stats {
+	if worker == exchange.Leader {
+		return e.ownStats(e.graph.Nodes[node].Name)
+	}
+	if nodes := e.crew.reports[worker].nodes; nodes != nil {
+		return nodes[node].stats
+	}
+	return keyed.Stats{NextTimer: record.EndOfTime}
+}
+
+// readOn counts the records of a source that one worker has handed to the steps.
+func (e *Engine) readOn(worker, node int) int64 {
+	if worker != exchange.Leader {
+		return e.crew.reports[worker].nodes[node].out[flow.Results]
+	}
+	records := e.graph.Nodes[node].Out[flow.Results]
+	for other := 1; other < e.workers(); other++ {
+		records -= e.readOn(other, node)
+	}
+	return records
+}
+
+func (e *Engine) workers() int {
+	if e.crew == nil {
+		return 1
+	}
+	return e.crew.Workers()
+}
+
+func (e *Engine) nodeIndex(name string) int { return slices.Index(e.graph.Nodes, e.nodes[name]) }
+
+// isInUse reports whether some worker has accumulators of a window's function.
+func (e *Engine) isInUse(step string, number uint16) bool {
+	for worker := 1; worker < e.workers(); worker++ {
+		if nodes := e.crew.reports[worker].nodes; nodes == nil || slices.Contains(nodes[e.nodeIndex(step)].generations, number) {
+			return true
+		}
+	}
+	return window.InUse(e.stateful[step], number)
+}
+
+func (e *Engine) budgetOn(worker int) int64 {
+	if worker == exchange.Leader {
+		return e.options.MemoryBytes
+	}
+	return cmp.Or(e.crew.reports[worker].budget, e.options.MemoryBytes)
+}

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/keyed"
+	"wasmflow/host/plan"
+	"wasmflow/host/record"
+	"wasmflow/host/watermark"
+	"wasmflow/host/wire"
+)
+
+// open builds an engine from a checkpoint, which is empty for a new lineage. logs names those of each source.
+func open(ctx context.Context, p *plan.Plan, logs map[string][]string, from *saved, edit *plan.Edit, options Options) (*Engine, error) {
+	e := &Engine{lineage: from.Lineage, journal: journal{next: from.journalFrom}, paused: options.Paused}
+	e.ctx, e.fail = context.WithCancelCause(ctx)
+	total := 0
+	for _, names := range logs {
+		total += len(names)
+	}
+	e.setUp(p, options, total)
+	e.checkpointer.resume(from)
+	err := e.build(logs, from, edit)
+	e.courier = newCourier(options.Store, e.outlets)
+	go e.courier.run(e.ctx, e.fail)
+	return e, e.closeOn(err)
+}
+
+func (e *Engine) setUp(p *plan.Plan, options Options, logs int) {
+	options.Parallelism = max(options.Parallelism, 1)
+	options.RoundRecords = cmp.Or(options.RoundRecords, defaultRoundRecords)
+	options.CheckpointEvery = cmp.Or(options.CheckpointEvery, defaultCheckpointEvery)
+	e.Plan, e.options, e.calls = p, options, make(chan func())
+	e.nodes, e.stateful, e.tally.reasons = map[string]*flow.Node{}, map[string]*keyed.Operator{}, map[reasonKey]*Reason{}
+	e.sequencer.MarksClock, e.graph.Watch = p.UsesClock(), e.steps.begin
+	e.intake = newIntake(e.ctx, logs, &options)
+}
+
+func (e *Engine) build(logs map[string][]string, from *saved, edit *plan.Edit) error {
+	if err := e.muster(); err != nil {
+		return err
+	}
+	e.pace = newPace(cmp.Or(e.options.EpochRecords, defaultEpochRecords*e.workers()))
+	for _, s := range e.Plan.Sources {
+		if err := e.addSource(s, logs[s.Name], from, edit); err != nil {
+			return fmt.Errorf("source %s: %w", s.Name, err)
+		}
+	}
+	e.addSteps(from, edit)
+	e.health.resume(e, from.Proven)
+	if e.crew != nil {
+		if err := e.brief(from, edit); err != nil {
+			return err
+		}
+	}
+	if err := e.restoreSteps(from, edit); err != nil {
+		return err
+	}
+	for _, s := range e.Plan.Sinks {
+		if err := e.openSink(e.addOutlet(s), from); err != nil {
+			return fmt.Errorf("sink %s: %w", s.Name, err)
+		}
+	}
+	if e.crew != nil {
+		return e.awaitFollowers()
+	}
+	return nil
+}
+
+func (e *Engine) sizes() plan.Sizes {
+	return plan.Sizes{Parallelism: e.options.Parallelism, Round: e.options.RoundRecords}
+}
+
+func (e *Engine) addNode(name string) *flow.Node {
+	node := &flow.Node{Name: name, Progress: flow.NoProgress}
+	e.nodes[name], e.graph.Nodes = node, append(e.graph.Nodes, node)
+	return node
+}
+
+func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *plan.Edit) error {
+	node, decoders := e.addNode(s.Name), newDecoders(s, e.options.Parallelism)
+	kept, resumes := edit.Sources[s.Name]
+	known := map[string]*savedLog{}
+	if resumes {
+		node.Progress = from.Nodes[s.Name].Out
+		for i, log := range from.Logs[s.Name] {
+			known[log.Name] = &from.Logs[s.Name][i]
+		}
+	}
+	var trackers []*watermark.Tracker
+	for _, name := range names {
+		f := &feed{source: s.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: decoders,
+			clock: record.NoTime, declared: record.NoTime}
+		if err := e.openLog(f, known[name]); err != nil {
+			return err
+		}
+		tracker, err := f.newTracker(known[name], kept)
+		if err != nil {
+			return err
+		}
+		if trackers = append(trackers, tracker); node.Progress.Watermark == record.EndOfTime && !tracker.Ended() {
+			node.Progress = flow.NoProgress // The source had ended, and has gained a file since.
+		}
+	}
+	e.sequencer.AddSource(node, trackers)
+	return nil
+}
+
+// openLog opens a feed at its saved place, if it has one.
+func (e *Engine) openLog(f *feed, known *savedLog) error {
+	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
+	if known != nil {
+		request.From, f.place = known.Cursor, known.Bookmark
+	}
+	if known != nil && known.Ended {
+		f.Input, f.closed, f.spent = &Input{Cursor: known.Cursor}, true, true
+	} else if input, err := e.options.World.OpenLog(e.ctx, request); err == nil {
+		f.Input = input
+	} else {
+		return err
+	}
+	if f.place.Cursor = f.Cursor; f.Kind == Pipe {
+		f.place.Skip = 0
+	}
+	number := len(e.intake.feeds)
+	if e.intake.feeds = append(e.intake.feeds, f); f.Upstream != nil {
+		e.intake.declaring = append(e.intake.declaring, number)
+	}
+	if f.Log != nil && e.crew != nil && e.crew.readerOf(number) != exchange.Leader {
+		f.Close() // It was opened to learn where it begins.
+		f.Log, f.remote = &remoteLog{crew: e.crew, log: number}, true
+	}
+	return nil
+}
+
+var clocks = [...]watermark.ClockKind{File: watermark.NoClock, Growing: watermark.WallClock, Pipe: watermark.WallClock, Stream: watermark.RecordClock}
+
+func (f *feed) newTracker(known *savedLog, kept watermark.Kept) (*watermark.Tracker, error) {
+	s, clock := f.decoders.source, clocks[f.Kind]
+	if s.Clock != nil {
+		clock = watermark.RecordClock
+	}
+	tracker := watermark.NewTracker(&s.Rules, clock)
+	for i := range f.Expected {
+		tracker.Expect(&f.Expected[i])
+	}
+	if f.Expected = nil; known == nil {
+		return tracker, nil
+	}
+	state := wire.Reader{Data: known.Tracker}
+	tracker.Restore(&state, kept)
+	return tracker, state.Err
+}
+
+// streams returns what leaves the named nodes by a port, and how far their results had come.
+func (e *Engine) streams(names []string, port flow.Port) (streams []*flow.Stream, progress []flow.Progress) {
+	for _, name := range names {
+		streams, progress = append(streams, &e.nodes[name].Output[port]), append(progress, e.nodes[name].Progress)
+	}
+	return streams, progress
+}
+
+func (e *Engine) addSteps(from *saved, edit *plan.Edit) {
+	for _, s := range e.Plan.Steps {
+		inputs, progress := e.streams(s.Inputs(), flow.Results)
+		node := e.addNode(s.Name)
+		node.Inlet, node.Operator = s.NewInlet(inputs), s.NewOperator(e.sizes())
+		operator, isKeyed := node.Operator.(*keyed.Operator)
+		if isKeyed {
+			if e.stateful[s.Name] = operator; e.crew != nil {
+				operator.Share(e.crew)
+			}
+		}
+		// A step keeps its watermark, so that no window closes twice, unless it starts empty or its input starts over.
+		_, keeps := edit.Steps[s.Name]
+		before, known := from.Nodes[s.Name]
+		if !known || !keeps && (isKeyed || slices.Contains(progress, flow.NoProgress)) {
+			before = savedNode{In: flow.NoProgress, Out: flow.NoProgress}
+		}
+		node.Progress = before.Out
+		node.Inlet.Resume(before.In, progress)
+	}
+}
+
+func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) error {
+	for step, convert := range edit.Steps {
+		if err := e.stateful[step].Restore(from.segments[step], e.nodes[step].Inlet.Progress, convert); err != nil {
+			return fmt.Errorf("cannot restore step %s: %w", step, err)
+		}
+	}
+	return nil
+}
+
+func (e *Engine) addOutlet(s *plan.Sink) *outlet {
+	inputs, progress := e.streams(s.From, s.Port)
+	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime}
+	o.inlet.Resume(flow.NoProgress, progress)
+	e.outlets = append(e.outlets, o)
+	return o
+}
+
+func (e *Engine) openSink(o *outlet, from *saved) error {
+	if o.Discard {
+		return nil
+	}
+	request := SinkRequest{Sink: o.Sink, Lineage: e.lineage.ID}
+	if known := from.Sinks[o.Name]; known.Destination == destinationOf(o.Sink) {
+		request.Mark = known.Mark
+	}
+	if o.Port == flow.Results {
+		request.TooLarge = e.rejectTooLarge(o.Sink)
+	}
+	target, err := e.options.World.OpenSink(e.ctx, request)
+	if err == nil {
+		o.target = target
+	}
+	return err
+}

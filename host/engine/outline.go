@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/plan"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+	"wasmflow/host/wire"
+)
+
+// A follower keeps the records of the logs that it reads, and sends the leader an outline of each: its time, its clock,
+// and what its watermark needs. The leader puts outlines in order like its own records, and says which tick each got.
+
+// reference names a record that a follower holds: its log, and its number among those sent.
+type reference int64
+
+const ordinalBits = 42
+
+func (r reference) log() int { return int(r >> ordinalBits) }
+
+// outlineMark is the last field but one of an outline, and the reference is the last. No parsed field can equal it,
+// since an array's text is never empty.
+var outlineMark = record.TextValue(record.Array, "")
+
+func referenceOf(r *record.Record) (reference, bool) {
+	if n := len(r.Fields); n >= 2 && r.Fields[n-2].Identical(outlineMark) {
+		return reference(r.Fields[n-1].Int()), true
+	}
+	return 0, false
+}
+
+// envelope is all of a chunk but its records.
+type envelope struct {
+	Start, End source.Cursor
+	CaughtUp   bool
+	Clock      int64
+	Ended      bool
+	Error      string
+}
+
+func writeOutlines(p *parcel, s *plan.Source, first reference) []byte {
+	chunk := &p.chunk
+	about := envelope{Start: chunk.Start, End: chunk.End, CaughtUp: chunk.CaughtUp && !p.stale, Clock: lastClock(chunk)}
+	if about.Ended = errors.Is(p.err, io.EOF); p.err != nil && !about.Ended {
+		about.Error = p.err.Error()
+	}
+	text, _ := json.Marshal(about) // It has only plain values.
+	var frame flow.Packer
+	frame.Bytes(text)
+	if len(p.batch.Records) > 0 {
+		frame.Int(int64(first))
+	}
+	slots, withText := s.WatermarkReads()
+	for _, r := range p.batch.Records {
+		frame.Head(r)
+		if frame.Fault(r.Fault); r.Fault != nil {
+			continue
+		}
+		for _, slot := range slots {
+			frame.Field(r.Fields[slot])
+		}
+		if withText {
+			frame.Text(r.Text)
+		}
+	}
+	return frame.Data
+}
+
+func readOutlines(p *parcel, s *plan.Source) {
+	if p.batch.Reset(); len(p.chunk.Data) == 0 {
+		return
+	}
+	frame := flow.NewUnpacker(p.chunk.Data, &p.batch)
+	slots, withText := s.WatermarkReads()
+	width := s.Slots()
+	for ref := frame.Int(); frame.More(); ref++ {
+		r := frame.Head(width + 2)
+		r.Fields[width], r.Fields[width+1] = outlineMark, record.IntValue(ref)
+		if r.Fault = frame.Fault(); r.Fault != nil {
+			continue
+		}
+		for _, slot := range slots {
+			r.Fields[slot] = frame.Field()
+		}
+		if withText {
+			r.Text = record.Borrow(frame.Bytes())
+		}
+	}
+	if frame.Err != nil {
+		p.batch.Reset()
+		p.err = frame.Err
+	}
+}
+
+// remoteLog is the leader's end of a log that a follower reads. Its chunks hold outlines.
+type remoteLog struct {
+	crew    *crew
+	log     int
+	started bool
+}
+
+// outlinesInFlight is how many chunks a follower may send ahead.
+const outlinesInFlight = 4
+
+func (l *remoteLog) Read(ctx context.Context, chunk *source.Chunk, _ int) error {
+	reader := l.crew.readerOf(l.log)
+	inbox := l.crew.Inbox(reader, firstLogLane+exchange.Lane(l.log))
+	var credit wire.Writer
+	if credit.Count(l.log); l.started {
+		credit.Count(1)
+	} else {
+		credit.Count(outlinesInFlight)
+	}
+	l.crew.Send(reader, creditLane, credit.Data)
+	l.started = true
+	// A frame that was already there may be old news, and says nothing of whether the log is caught up now.
+	frame, fresh := wire.Reader{}, false
+	select {
+	case frame.Data = <-inbox:
+	default:
+		select {
+		case frame.Data = <-inbox:
+			fresh = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	var about envelope
+	switch err := json.Unmarshal(frame.Bytes(), &about); {
+	case err != nil:
+		return err
+	case about.Ended:
+		return io.EOF
+	case about.Error != "":
+		return errors.New(about.Error)
+	}
+	*chunk = source.Chunk{Data: append(chunk.Data, frame.Data...), Start: about.Start, End: about.End, CaughtUp: about.CaughtUp && fresh, Clock: about.Clock}
+	return nil
+}
+
+func (*remoteLog) Close() error { return nil }
