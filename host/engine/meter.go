@@ -3,6 +3,8 @@ package engine
 import (
 	"sync"
 	"time"
+
+	"wasmflow/host/status"
 )
 
 // meter knows what one goroutine is busy with, and how long each thing has kept it. Any goroutine may read it, so it
@@ -29,3 +31,16 @@ func (m *meter) begin(name string) {
 }
 
 func (m *meter) end() { m.begin("") }
+
+// read tells each node how long it has been busy, its present piece of work included.
+func (m *meter) read(nodes []status.Node) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for i := range nodes {
+		n := &nodes[i]
+		if n.Name == m.doing {
+			n.StuckMs = time.Since(m.since).Milliseconds()
+		}
+		n.BusyMs = m.spent[n.Name].Milliseconds() + n.StuckMs
+	}
+}

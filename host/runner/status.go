@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"wasmflow/host/control"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/status"
+)
+
+// StatusSettings are those of `status`.
+type StatusSettings struct {
+	Settings
+	status.Query
+	JSON, Watch bool
+}
+
+// Status shows how a pipeline is doing: once, or each second until ctx ends.
+func Status(ctx context.Context, s StatusSettings) error {
+	p, err := pipeline.Load(s.Path)
+	if err != nil {
+		return Wrong(err)
+	}
+	var r *status.Report
+	for {
+		if r, err = s.fetch(ctx, p, r); err == nil {
+			err = s.show(r)
+		}
+		if s.Watch && ctx.Err() != nil {
+			break
+		} else if err != nil || !s.Watch {
+			return err
+		}
+		select {
+		case <-time.After(samplePeriod):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// fetch asks the run, or else the checkpoint. A watch reads that only when it begins, and later keeps what it last
+// saw: to read it may hold the state folder, which would refuse a run that starts just then.
+func (s *StatusSettings) fetch(ctx context.Context, p *pipeline.Pipeline, before *status.Report) (*status.Report, error) {
+	request, err := json.Marshal(s.Query)
+	if err != nil {
+		return nil, err
+	}
+	r := &status.Report{}
+	reply, err := s.Call(ctx, p, "status", request)
+	switch {
+	case err == nil:
+		return r, json.Unmarshal(reply, r)
+	case before == nil && !errors.Is(err, control.ErrNotRunning):
+		return nil, err
+	case before != nil:
+		r, before.Phase = before, status.Stopped
+	default:
+		if r, err = s.fromCheckpoint(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	r.Time = status.At(time.Now())
+	r.Complete()
+	return r, nil
+}
+
+func (s *StatusSettings) fromCheckpoint(ctx context.Context, p *pipeline.Pipeline) (*status.Report, error) {
+	b, leave, err := s.Visit(ctx, p)
+	if errors.Is(err, ErrHeld) {
+		return status.Outline(p, status.Starting), nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if b != nil {
+		if header, err := LastHeader(ctx, b, p); err != nil {
+			return nil, err
+		} else if header != nil {
+			return header.View(s.Search)
+		}
+	}
+	return status.Outline(p, status.Stopped), nil
+}
+
+func (s *StatusSettings) show(r *status.Report) error {
+	if s.JSON {
+		encoder := json.NewEncoder(s.Stdout)
+		if encoder.SetEscapeHTML(false); !s.Watch {
+			encoder.SetIndent("", "  ")
+		}
+		return encoder.Encode(r)
+	}
+	text := r.Text()
+	if s.Watch && isTerminal(s.Stdout) {
+		text = clearScreen + text
+	} else if s.Watch {
+		text = fmt.Sprintln(text)
+	}
+	_, err := io.WriteString(s.Stdout, text)
+	return err
+}

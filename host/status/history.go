@@ -1,0 +1,155 @@
+package status
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// recentMs is how far back the recent counts and the rates look.
+	recentMs = 5000
+	// A trail has a value about each second, for two minutes.
+	momentMs, mostMoments = 900, 120
+)
+
+// History fills in what only a series of reports can tell. Its zero value is ready.
+type History struct {
+	// past has the reports of the last recentMs, and one before.
+	past    []*Report
+	moments []moment
+}
+
+// moment has the lags at one time.
+type moment struct {
+	time Time
+	lags map[trailName]*int64
+}
+
+type trailName struct {
+	source, partition string
+	whole             bool
+}
+
+// Add completes a report that is newer than all before, with its diagnosis too, and remembers it.
+func (h *History) Add(r *Report) {
+	if n := len(h.past); n > 0 && h.past[n-1].Phase != r.Phase {
+		h.past = nil
+	}
+	for len(h.past) > 1 && r.Time.Since(h.past[1].Time) >= recentMs {
+		h.past = h.past[1:]
+	}
+	h.past = append(h.past, r)
+	first, last := h.past[0], h.past[max(len(h.past)-2, 0)]
+	firstNodes, lastNodes := first.Nodes(), last.Nodes()
+	for i, n := range r.Nodes() {
+		n.Recent = n.since(&firstNodes[i].Counts)
+		if ms := float64(r.Time.Since(first.Time)); ms > 0 {
+			n.Rate, n.Busy = float64(n.Recent.In)*1000/ms, min(float64(n.Recent.BusyMs)/ms, 1)
+		}
+		if r == last {
+			n.continueRows(&Node{})
+			continue
+		}
+		if n.continueRows(lastNodes[i]); n.Input != nil {
+			n.continueInput(lastNodes[i], r.Time.Since(last.Time))
+			n.Input.Gaining = n.Input.Backlog < firstNodes[i].Input.Backlog
+		}
+	}
+	r.Complete()
+	h.addMoment(r)
+}
+
+// Complete works out the lags and the diagnosis.
+func (r *Report) Complete() {
+	for _, n := range r.Nodes() {
+		if n.LagMs = n.Watermark.lagBehind(r.Time); n.Input == nil {
+			continue
+		}
+		for i := range n.Input.Listed {
+			n.Input.Listed[i].LagMs = n.Input.Listed[i].Watermark.lagBehind(r.Time)
+		}
+		if holder := n.Input.Holder; holder != nil {
+			n.Input.Holder = new(*holder)
+			n.Input.Holder.LagMs = holder.Watermark.lagBehind(r.Time)
+		}
+	}
+	r.Diagnosis = r.diagnose()
+}
+
+// Narrow lists only the partitions whose names contain a text. It takes them from a view made with that search, or if
+// that is nil from those that are listed already.
+func (r *Report) Narrow(search string, found *Report) {
+	for i, source := range r.Sources {
+		in := source.Input
+		in.Listed = slices.DeleteFunc(in.Listed, func(p Partition) bool { return !strings.Contains(p.Name, search) })
+		if in.Matching = len(in.Listed); found != nil {
+			in.Listed, in.Matching = found.Sources[i].Input.Listed, found.Sources[i].Input.Matching
+		}
+	}
+	r.Complete()
+}
+
+// since takes a count that has fallen for one that has started over.
+func (c *Counts) since(old *Counts) Counts {
+	rise := func(now, then int64) int64 {
+		if now < then {
+			return now
+		}
+		return now - then
+	}
+	return Counts{rise(c.In, old.In), rise(c.Out, old.Out), rise(c.Late, old.Late), rise(c.Rejected, old.Rejected),
+		rise(c.Future, old.Future), rise(c.Dropped, old.Dropped), rise(c.Timers, old.Timers), rise(c.BusyMs, old.BusyMs)}
+}
+
+func (n *Node) continueRows(last *Node) {
+	added := n.since(&last.Counts)
+	if added.Rejected >= added.In {
+		n.RejectedInARow = min(last.RejectedInARow+added.In, n.In)
+	}
+	if added.Future+added.Rejected >= added.In {
+		n.FutureInARow = min(last.FutureInARow+added.Future, n.Future)
+	}
+}
+
+func (n *Node) continueInput(last *Node, passedMs int64) {
+	// The wait for a first watermark begins with the first record.
+	if n.Watermark == last.Watermark && last.Input.Highest != NoTime {
+		n.Input.StoodMs = last.Input.StoodMs + passedMs
+	}
+	if n.Input.Behind && last.Input.Behind {
+		n.Input.BehindMs = last.Input.BehindMs + passedMs
+	}
+}
+
+func (h *History) addMoment(r *Report) {
+	if n := len(h.moments); n > 0 && r.Time.Since(h.moments[n-1].time) < momentMs {
+		return
+	}
+	lags := map[trailName]*int64{}
+	for _, source := range r.Sources {
+		lags[trailName{source: source.Name, whole: true}] = source.LagMs
+		for _, p := range source.Input.Listed {
+			lags[trailName{source: source.Name, partition: p.Name}] = p.LagMs
+		}
+	}
+	h.moments = append(h.moments[max(len(h.moments)+1-mostMoments, 0):], moment{r.Time, lags})
+}
+
+// AddTrails gives a report the past of each watermark that it lists, as far as that was listed too.
+func (h *History) AddTrails(r *Report) {
+	trail := func(name trailName) (lags Trail) {
+		for _, m := range h.moments {
+			lags = append(lags, m.lags[name])
+		}
+		return lags
+	}
+	for _, m := range h.moments {
+		r.Moments = append(r.Moments, m.time)
+	}
+	for _, source := range r.Sources {
+		source.Input.Trail = trail(trailName{source: source.Name, whole: true})
+		for i, p := range source.Input.Listed {
+			source.Input.Listed[i].Trail = trail(trailName{source: source.Name, partition: p.Name})
+		}
+	}
+}

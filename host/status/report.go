@@ -1,0 +1,250 @@
+// Package status describes a pipeline as plain data, works out what its next window waits for, and puts both in words.
+// It does no I/O and never reads a clock.
+package status
+
+import (
+	"context"
+	"slices"
+
+	"wasmflow/host/pipeline"
+)
+
+// Reporter is all that the page and the metrics know of a run. The report is shared, and must not be changed.
+type Reporter func(context.Context, Query) (*Report, error)
+
+// Query says what a report is to hold besides the usual.
+type Query struct {
+	// Search lists only the partitions whose names contain it.
+	Search string `json:"search,omitempty"`
+	// Detail adds the latest records, and the trails of the watermarks.
+	Detail bool `json:"detail,omitempty"`
+}
+
+// Phase is where a run is in its life.
+type Phase string
+
+// The phases.
+const (
+	Starting Phase = "starting"
+	Running  Phase = "running"
+	Stopped  Phase = "stopped"
+)
+
+// Report is a pipeline at one moment. Its size does not grow with the input.
+type Report struct {
+	Pipeline string `json:"pipeline"`
+	Phase    Phase  `json:"phase"`
+	// Time is the wall clock, and Seen is when the engine was last looked at, which a slow step delays.
+	Time Time `json:"time"`
+	Seen Time `json:"seen"`
+	Diagnosis
+
+	Sources []Node `json:"sources"`
+	Steps   []Node `json:"steps"`
+	// Sinks has those for results, then late, then rejected.
+	Sinks []Node `json:"sinks"`
+
+	Reasons []Reason `json:"reasons,omitempty"`
+	// MissingFields are named by the pipeline, and have been in no record.
+	MissingFields []string `json:"missing_fields,omitempty"`
+	// Paused is the failure of a plugin that has stopped the flow.
+	Paused     string     `json:"paused,omitempty"`
+	Server     Server     `json:"server,omitzero"`
+	Checkpoint Checkpoint `json:"checkpoint"`
+	Swaps      []Swap     `json:"swaps,omitempty"`
+	Workers    []Worker   `json:"workers,omitempty"`
+
+	// Latest and Moments come with Query.Detail. Each Trail has a value for each of the Moments.
+	Latest  []Sample `json:"latest,omitempty"`
+	Moments []Time   `json:"moments,omitempty"`
+}
+
+// The kinds of Node that are not steps.
+const (
+	SourceKind   = "source"
+	SinkKind     = "sink"
+	LateKind     = "late"
+	RejectedKind = "rejected"
+)
+
+// Node is a source, a step or a sink.
+type Node struct {
+	Name string   `json:"name"`
+	Kind string   `json:"kind"`
+	Does string   `json:"does,omitempty"`
+	From []string `json:"from,omitempty"`
+	// InputWatermark is the one that it has taken, and Watermark the one that it has handed on.
+	InputWatermark Time `json:"input_watermark"`
+	Watermark      Time `json:"watermark"`
+	// LagMs is how far Watermark lies behind the wall clock, if there is one.
+	LagMs *int64 `json:"lag_ms"`
+	Idle  bool   `json:"idle,omitempty"`
+
+	// Counts are those of this run, and Recent those of the last few seconds.
+	Counts
+	Recent Counts `json:"recent"`
+	// Rate is in records taken a second, and Busy is the share of the time spent here, both of late.
+	Rate float64 `json:"rate"`
+	Busy float64 `json:"busy"`
+	// StuckMs is how long it has been at its present piece of work.
+	StuckMs int64 `json:"stuck_ms,omitempty"`
+	// RejectedInARow and FutureInARow count the last records, if they were all of that kind.
+	RejectedInARow int64 `json:"rejected_in_a_row,omitempty"`
+	FutureInARow   int64 `json:"future_in_a_row,omitempty"`
+
+	Plugins []Plugin `json:"plugins,omitempty"`
+	// A source has Input, and a step that keeps any has State.
+	Input *Input `json:"input,omitempty"`
+	State *State `json:"state,omitempty"`
+	// Holder is the one of From that holds a step's watermark back. It is empty if all are idle.
+	Holder string `json:"holder,omitempty"`
+}
+
+// Counts only rise, until a run starts over.
+type Counts struct {
+	In       int64 `json:"in"`
+	Out      int64 `json:"out"`
+	Late     int64 `json:"late"`
+	Rejected int64 `json:"rejected"`
+	// Future counts the records too far ahead of the clock, and Dropped the duplicates.
+	Future  int64 `json:"future,omitempty"`
+	Dropped int64 `json:"dropped,omitempty"`
+	Timers  int64 `json:"timers,omitempty"`
+	// BusyMs is the time spent in a step, in a sink, or in a source's plugins.
+	BusyMs int64 `json:"busy_ms"`
+}
+
+// State is what a step holds.
+type State struct {
+	// Open counts keys, or keys in each window where windows are kept apart.
+	Open  int64 `json:"open"`
+	Bytes int64 `json:"bytes"`
+	// Waits is set if the step gives its results as the watermark moves, and Due is when it next will, or NoTime.
+	Waits bool `json:"waits"`
+	Due   Time `json:"due"`
+	// Closes is set if Due is always the last millisecond of a window.
+	Closes bool `json:"closes,omitempty"`
+}
+
+// Plugin is one use of a module. Its counts start over at a swap.
+type Plugin struct {
+	Role string `json:"role"`
+	Path string `json:"path"`
+	// Version is the start of the module's SHA-256.
+	Version  string  `json:"version"`
+	Calls    int64   `json:"calls"`
+	Failures int64   `json:"failures"`
+	Seconds  float64 `json:"seconds"`
+}
+
+// Reason counts the records that one source or step has set aside for one reason.
+type Reason struct {
+	// Kind is LateKind or RejectedKind.
+	Kind    string `json:"kind"`
+	Where   string `json:"where"`
+	Text    string `json:"text"`
+	Count   int64  `json:"count"`
+	Example string `json:"example,omitempty"`
+	// LateByMs is how much lower the watermark would have had to be for all of them to be on time.
+	LateByMs int64 `json:"late_by_ms,omitempty"`
+}
+
+// Server is the state of the link to NATS.
+type Server struct {
+	URL    string `json:"url,omitempty"`
+	Lost   bool   `json:"lost,omitempty"`
+	LostMs int64  `json:"lost_ms,omitempty"`
+	// Waiting is what a request is being repeated for, as in "waiting to publish to stats.>: maximum bytes exceeded".
+	Waiting string `json:"waiting,omitempty"`
+}
+
+// Checkpoint describes the last one, and counts those of this run.
+type Checkpoint struct {
+	Time   Time  `json:"time"`
+	TookMs int64 `json:"took_ms"`
+	Bytes  int64 `json:"bytes"`
+	Count  int64 `json:"count"`
+}
+
+// Swap is one, or its refusal or undoing.
+type Swap struct {
+	Time    Time   `json:"time"`
+	Outcome string `json:"outcome"`
+}
+
+// Worker is one of several processes that share the pipeline.
+type Worker struct {
+	ID     string `json:"id"`
+	Host   string `json:"host"`
+	Leader bool   `json:"leader"`
+	// Logs and KeyGroups count those that it has been given, and Records those that it has processed.
+	Logs      int   `json:"logs"`
+	KeyGroups int   `json:"key_groups"`
+	Records   int64 `json:"records"`
+	Bytes     int64 `json:"bytes"`
+}
+
+// Sample is a record that has reached a sink. Its text may be cut short.
+type Sample struct {
+	Time Time   `json:"time"`
+	Kind string `json:"kind"`
+	Sink string `json:"sink"`
+	Text string `json:"text"`
+}
+
+// Outline describes a pipeline in which nothing has happened.
+func Outline(p *pipeline.Pipeline, phase Phase) *Report {
+	r := &Report{Pipeline: p.Name, Phase: phase, Time: NoTime, Seen: NoTime, Steps: []Node{}, Checkpoint: Checkpoint{Time: NoTime}}
+	node := func(name, kind string, from []string) Node {
+		return Node{Name: name, Kind: kind, From: from, InputWatermark: NoTime, Watermark: NoTime}
+	}
+	for _, source := range p.Sources {
+		n := node(source.Name, SourceKind, nil)
+		n.Input = inputOf(source)
+		r.Sources = append(r.Sources, n)
+	}
+	for _, step := range p.Steps {
+		n := node(step.Name, step.Kind(), step.Inputs())
+		if w := step.Window; !step.Stateless() {
+			n.State = &State{Waits: step.UsesEventTime() && step.Dedupe == nil, Due: NoTime,
+				Closes: w != nil && (w.Tumble != nil || w.Hop != nil) && w.AllowedLateness == 0}
+		}
+		r.Steps = append(r.Steps, n)
+	}
+	for _, sink := range p.Sinks {
+		r.Sinks = append(r.Sinks, node(sink.Name, SinkKind, sink.From))
+	}
+	r.Sinks = append(r.Sinks, node(LateKind, LateKind, nil), node(RejectedKind, RejectedKind, nil))
+	return r
+}
+
+// Nodes lists the sources, steps and sinks, in that order.
+func (r *Report) Nodes() (all []*Node) {
+	for _, nodes := range [][]Node{r.Sources, r.Steps, r.Sinks} {
+		for i := range nodes {
+			all = append(all, &nodes[i])
+		}
+	}
+	return all
+}
+
+// node finds a source or a step, which come before a sink of the same name.
+func (r *Report) node(name string) *Node {
+	all := r.Nodes()
+	return all[slices.IndexFunc(all, func(n *Node) bool { return n.Name == name })]
+}
+
+// Clone returns a report whose nodes, inputs and listed partitions may be changed.
+func (r *Report) Clone() *Report {
+	c := *r
+	c.Sources, c.Steps, c.Sinks = slices.Clone(r.Sources), slices.Clone(r.Steps), slices.Clone(r.Sinks)
+	for i := range c.Sources {
+		input := *c.Sources[i].Input
+		input.Listed = slices.Clone(input.Listed)
+		c.Sources[i].Input = &input
+	}
+	return &c
+}
+
+// Ready reports whether the pipeline is taking records, or would if there were any.
+func (r *Report) Ready() bool { return r.Phase == Running && r.Paused == "" && !r.Server.Lost }
