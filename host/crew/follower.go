@@ -139,7 +139,7 @@ func (w *worker) contend() {
 	}
 	w.contending = true
 	w.helpers.Go(func() {
-		held, token, err := w.network.Acquire(w.ctx)
+		held, token, err := w.network.Acquire(w.ctx, leaseTTL)
 		taken := false
 		w.post(func() {
 			w.contending = false

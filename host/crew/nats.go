@@ -3,6 +3,7 @@ package crew
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -68,8 +69,8 @@ func (n *natsNetwork) Send(to string, data []byte) {
 	_ = n.broker.Own.Conn.PublishRequest(n.subject(to), n.absent+broker.Token(to), data) // The next beat repeats it.
 }
 
-func (n *natsNetwork) Acquire(ctx context.Context) (Lease, uint64, error) {
-	held, err := lease.Acquire(ctx, n.broker, lease.Options{Pipeline: n.pipeline, TTL: leaseTTL})
+func (n *natsNetwork) Acquire(ctx context.Context, ttl time.Duration) (Lease, uint64, error) {
+	held, err := lease.Acquire(ctx, n.broker, lease.Options{Pipeline: n.pipeline, TTL: ttl})
 	if err != nil {
 		return nil, 0, err
 	}

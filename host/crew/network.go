@@ -2,6 +2,7 @@ package crew
 
 import (
 	"context"
+	"time"
 
 	"wasmflow/host/exchange"
 )
@@ -16,7 +17,7 @@ type Network interface {
 	// Send does not wait. What one worker sends to another may be lost, but keeps its order.
 	Send(to string, data []byte)
 	// Acquire takes the pipeline's lease with its token, or returns a *lease.HeldError.
-	Acquire(ctx context.Context) (Lease, uint64, error)
+	Acquire(ctx context.Context, ttl time.Duration) (Lease, uint64, error)
 	// Prepare and Open are those of exchange.JetStream.
 	Prepare(ctx context.Context) error
 	Open(ctx context.Context, seat exchange.Seat) (exchange.Link, error)
