@@ -1,0 +1,150 @@
+package simulation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
+	"wasmflow/host/sink/stream/streamtest"
+)
+
+// run is one process, and the engine.World that it sees.
+type run struct {
+	*simulation
+	number   int
+	pipeline *pipeline.Pipeline
+	options  engine.Options
+	ctx      context.Context
+	crash    context.CancelCauseFunc
+	stop     chan struct{}
+	// giveUp closes gone, which lets the next run start.
+	gone     chan struct{}
+	giveUp   func()
+	finished atomic.Bool
+
+	// The fault, if there is one, strikes when its point has been passed so often, or else anywhere after so many calls.
+	fault         *fault
+	at            point
+	passes, calls int
+	outage        time.Duration
+	struck        atomic.Bool
+	// thaw is when a frozen run goes on.
+	thaw atomic.Int64
+
+	// latency bounds a call, and passed counts calls by what they are.
+	latency     time.Duration
+	passedMutex sync.Mutex
+	passed      map[call]int
+}
+
+// call is a point, and the log or sink that it is passed for. Calls that are alike come one after another.
+type call struct {
+	point
+	whose string
+}
+
+func (s *simulation) newRun(number int, harmed bool) *run {
+	d, version := roll(s.seed, "run", number), s.version.Load()
+	r := &run{simulation: s, number: number, pipeline: s.versions[version], stop: make(chan struct{}), gone: make(chan struct{}),
+		latency: pick(d, 200*time.Microsecond, 2*time.Millisecond), passed: map[call]int{}}
+	r.giveUp = sync.OnceFunc(func() { close(r.gone) })
+	r.ctx, r.crash = context.WithCancelCause(s.over)
+	r.options = engine.Options{
+		Parallelism: pick(d, 1, 1, 2, 3, 7), CheckpointEvery: d.upTo(pick(d, 10*time.Millisecond, 100*time.Millisecond, 10*time.Second)) + time.Millisecond,
+		EpochRecords: pick(d, 1, 2, 3, 5, 20), RoundRecords: pick(d, 1, 2, 8, 0), SweepEntries: pick(d, 1, 3, 0), ChunkBytes: 1 + d.IntN(pick(d, 500, 5000)),
+		Once: harmed && s.live && d.oneIn(8),
+	}
+	r.options.StreamsEnd = !r.options.Once
+	s.tell("run %d starts on version %d with %+v", number, version, r.options)
+	if harmed {
+		possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.overlaps && s.onDisk })
+		f, p := pick(d, possible...), pick(d, points...)
+		r.fault, r.at, r.passes, r.calls = &f, p.point, 1+d.IntN(p.passes), 50+d.IntN(400)
+		r.outage = d.upTo(pick(d, 20*time.Millisecond, 2*time.Second))
+	}
+	s.owner.Store(r)
+	r.options.World, r.options.Store = r, &store{s.history.Open(), r}
+	return r
+}
+
+func (r *run) live() {
+	defer r.giveUp()
+	defer r.crash(nil)
+	var summary engine.Summary
+	e, err := start(r.ctx, r.pipeline, r.loader, r.options)
+	if err == nil {
+		r.tell("run %d has caught up", r.number)
+		summary, err = e.Run(r.stop)
+	}
+	r.tell("run %d is over, having read %d: %v", r.number, summary.Read, err)
+	expected := func(cause error) bool { return errors.Is(err, cause) }
+	switch {
+	case err == nil && !r.struck.Load():
+		r.finished.Store(summary.Ended)
+	case err != nil && !slices.ContainsFunc([]error{errInjected, streamtest.ErrCrashed, checkpoint.ErrFenced, errReplaced}, expected):
+		r.end(fmt.Errorf("run %d failed: %w", r.number, err))
+	}
+}
+
+func start(ctx context.Context, p *pipeline.Pipeline, loader *plugin.Loader, options engine.Options) (*engine.Engine, error) {
+	compiled, err := plan.Compile(ctx, p, plan.Options{Loader: loader})
+	if err != nil {
+		return nil, err
+	}
+	defer compiled.Close()
+	e, _, err := engine.Start(ctx, compiled, options)
+	return e, err
+}
+
+// pass stands in every call that leaves the process. It takes time, and lets the fault strike.
+func (r *run) pass(p point, whose string) (err error) {
+	r.passedMutex.Lock()
+	r.passed[call{p, whose}]++
+	nth := r.passed[call{p, whose}]
+	if r.calls--; p == r.at {
+		r.passes--
+	}
+	strikes := r.fault != nil && (r.passes == 0 || r.calls == 0) && !r.struck.Swap(true)
+	r.passedMutex.Unlock()
+
+	time.Sleep(roll(r.seed, r.number, p, whose, nth).upTo(r.latency))
+	if strikes {
+		r.tell("run %d: %s at %s %s", r.number, r.fault.name, p, whose)
+		r.mutex.Lock()
+		r.strikes = append(r.strikes, Strike{r.fault.name, string(p)})
+		r.mutex.Unlock()
+		err = r.fault.strike(r)
+	}
+	time.Sleep(time.Until(time.Unix(0, r.thaw.Load())))
+	return cmp.Or(context.Cause(r.ctx), err)
+}
+
+// around is a call with a point on each side of its effect.
+func (r *run) around(before, after point, whose string, effect func() error) error {
+	if err := r.pass(before, whose); err != nil {
+		return err
+	}
+	if err := effect(); err != nil {
+		return err
+	}
+	return r.pass(after, whose)
+}
+
+var errReplaced = errors.New("another run holds the lease")
+
+func (r *run) confirmLease(context.Context) error {
+	if r.owner.Load() != r {
+		return errReplaced
+	}
+	return nil
+}
