@@ -32,6 +32,7 @@ Exit status: 0 done or stopped, 1 failed, 2 wrong call or pipeline, 3 ended but 
 			&cli.BoolFlag{Name: "once", Usage: "read what the streams hold now, checkpoint, and stop with open windows kept", Destination: &s.Once},
 			&cli.BoolFlag{Name: "fresh", Usage: "forget the checkpoint", Destination: &s.Fresh},
 			resetFlag(),
+			&cli.BoolFlag{Name: "shared", Usage: "be one of several workers of this pipeline on one NATS system", Destination: &s.Shared},
 			&cli.BoolFlag{Name: "skip-lost", Usage: "go on although a stream has lost unread input or stored results", Destination: &s.SkipLost},
 		),
 		Action: func(c *cli.Context) error {

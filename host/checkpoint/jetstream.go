@@ -29,7 +29,7 @@ type JetStream struct {
 var lostManifest = []byte("lost")
 
 // Open takes a pipeline's checkpoints over from every earlier run. It succeeds on damaged ones, so that they can be
-// forgotten. The store lasts as long as the broker.
+// forgotten. The store lasts until it, or the broker, is closed.
 func Open(ctx context.Context, b *broker.Broker, pipeline string) (store *JetStream, err error) {
 	s := &JetStream{state: newShelf(b, pipeline, "state"), journal: journal{shelf: newShelf(b, pipeline, "journal")}}
 	if s.state.side, err = b.Own.Fork(ctx); err != nil {
@@ -41,6 +41,9 @@ func Open(ctx context.Context, b *broker.Broker, pipeline string) (store *JetStr
 	}
 	return s, nil
 }
+
+// Close ends the store's own connection.
+func (s *JetStream) Close() { s.state.side.Close() }
 
 func manifestRegister(state shelf) *broker.Register {
 	return state.side.Register(state.name, state.prefix+"manifest")

@@ -38,8 +38,8 @@ type Options struct {
 	Paused *Failing
 	// KeepVersion goes on with the plan and the logs of the checkpoint, if there is one, whatever the file says.
 	KeepVersion bool
-	// Replaces, if it is set, is the plan that this one is swapped for, and that it is rolled back to if it fails.
-	Replaces *plan.Plan
+	// AsidePrefix, if it is set, begins the subjects of the late and rejected records that have no place of their own.
+	AsidePrefix string
 	// Muster is set for a run that is shared, and links each engine to a crew that it leads.
 	Muster func(context.Context) (exchange.Link, error)
 	// Tap may be nil.
@@ -91,9 +91,11 @@ type Engine struct {
 
 	swapping sync.Mutex
 	staged   *swap
-	health   health
-	paused   *Failing
-	failure  atomic.Pointer[Failing]
+	// next is the version that the run has stopped for.
+	next    *plan.Version
+	health  health
+	paused  *Failing
+	failure atomic.Pointer[Failing]
 }
 
 // close waits for the courier, and releases the logs and sinks. finished says that every result has been given.

@@ -310,3 +310,16 @@ func (e *Engine) budgetOn(worker int) int64 {
 	}
 	return cmp.Or(e.crew.reports[worker].budget, e.options.MemoryBytes)
 }
+
+// agreeToSwap refuses the staged swap, or else makes it the version that a crew is to begin with from the next
+// checkpoint. That is one point of the input for all workers, and for any that joins later.
+func (e *Engine) agreeToSwap() bool {
+	if _, err := e.header().EditBy(e.staged.plan, nil); err != nil {
+		e.staged.done <- err
+		e.staged = nil
+		return false
+	}
+	e.next = e.staged.plan.Version(nil)
+	e.staged.plan.Close()
+	return true
+}

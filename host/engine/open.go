@@ -197,6 +197,9 @@ func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) error {
 }
 
 func (e *Engine) addOutlet(s *plan.Sink) *outlet {
+	if s.IsDefault() && e.options.AsidePrefix != "" {
+		s = s.On(e.options.AsidePrefix + s.Name)
+	}
 	inputs, progress := e.streams(s.From, s.Port)
 	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime}
 	o.inlet.Resume(flow.NoProgress, progress)

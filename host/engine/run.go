@@ -14,6 +14,8 @@ import (
 type Summary struct {
 	// Ended is set if every log has ended, and so every window has closed.
 	Ended bool
+	// Swapping is set if the run has stopped only so that the next may begin with another version.
+	Swapping bool
 	// Read counts the sources' records, and Future those among them that were too far ahead of the clock.
 	Read, Future int64
 	// Out counts the results that have reached a sink, and the records set aside.
@@ -34,6 +36,9 @@ func (e *Engine) Run(stop <-chan struct{}) (Summary, error) {
 	if err == nil && e.options.Store != nil {
 		err = e.checkpointNow()
 	}
+	if e.next != nil {
+		e.staged.done <- err
+	}
 	if err != nil && e.ctx.Err() == nil {
 		_ = e.flush(nil) // What was right is still stored. The first error is the one to report.
 	}
@@ -41,7 +46,7 @@ func (e *Engine) Run(stop <-chan struct{}) (Summary, error) {
 	final := ended || e.options.Store == nil && e.readsPipe()
 	err = cmp.Or(err, e.close(final && err == nil))
 	summary := e.summary()
-	summary.Ended = ended && err == nil
+	summary.Ended, summary.Swapping = ended && err == nil, e.next != nil
 	return summary, err
 }
 
@@ -71,7 +76,11 @@ func (e *Engine) loop(stop <-chan struct{}) error {
 		case <-e.ctx.Done():
 			return context.Cause(e.ctx)
 		}
-		e.tendSwap()
+		if e.crew == nil {
+			e.tendSwap()
+		} else if e.staged != nil && e.agreeToSwap() {
+			return nil
+		}
 		if err := e.tendCheckpoint(); err != nil {
 			return err
 		}

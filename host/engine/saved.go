@@ -23,6 +23,8 @@ type Header struct {
 	Nodes   map[string]savedNode  `json:"nodes"`
 	Logs    map[string][]savedLog `json:"logs"`
 	Sinks   map[string]savedSink  `json:"sinks"`
+	// Next is the version of a swap that has been agreed to, and that the next engine is to begin with.
+	Next *plan.Version `json:"next,omitempty"`
 	// Proven names the uses of plugins that have succeeded at something.
 	Proven []string `json:"proven,omitempty"`
 	// Time is the wall clock at the barrier.
@@ -140,7 +142,7 @@ func (s *saved) logNames() map[string][]string {
 
 // header describes the engine between two epochs, but for its sinks.
 func (e *Engine) header() *Header {
-	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.Plan.Version(e.isInUse), Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.Plan.Version(e.isInUse), Next: e.next, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
 		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
 	for _, node := range e.graph.Nodes {
 		saved := savedNode{In: flow.NoProgress, Out: node.Progress}

@@ -11,22 +11,12 @@ import (
 
 	"wasmflow/host/checkpoint"
 	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
 )
 
 // Start returns an engine that has caught up with all that earlier runs did, and says what an edit since has done to
 // their state. The engine runs a copy of the plan.
 func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
-	e, notes, err := start(ctx, wanted, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	if old := options.Replaces; old != nil {
-		e.health.afterSwap(e, old, old.Version(nil).Same(wanted.Version(nil)))
-	}
-	return e, notes, nil
-}
-
-func start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
 	logs := map[string][]string{}
 	for _, source := range wanted.Pipeline.Sources {
 		names, err := options.World.Logs(source)
@@ -44,16 +34,21 @@ func start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 			return options.KeepVersion ||
 				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)
 		}
-		if from.Version == nil || len(from.journal) == 0 && !stands(from.Version) {
-			return begin(ctx, wanted, logs, from, options)
-		}
-		replaying := options
+		var e *Engine
 		alone := options.Muster != nil && from.hasSwap() // A crew cannot repeat a swap that a lone run made in place.
-		if alone {
-			replaying.Muster = nil
+		switch {
+		case from.Next != nil:
+			e, err = finishSwap(ctx, wanted.Loader, from, options)
+		case from.Version == nil || len(from.journal) == 0 && !stands(from.Version):
+			return begin(ctx, wanted, logs, from, options)
+		case alone:
+			lone := options
+			lone.Muster = nil
+			e, err = resume(ctx, wanted.Loader, from, lone)
+		default:
+			e, err = resume(ctx, wanted.Loader, from, options)
 		}
-		e, err := resume(ctx, wanted, from, replaying)
-		if err != nil || !alone && stands(e.version()) {
+		if err != nil || !alone && stands(e.Plan.Version(nil)) {
 			return e, nil, err
 		}
 		// The old version has finished what it had begun, and now hands over through a checkpoint.
@@ -76,8 +71,8 @@ func load(ctx context.Context, store checkpoint.Store) (*saved, error) {
 }
 
 // resume replays the journal with the plan and plugins that wrote it.
-func resume(ctx context.Context, wanted *plan.Plan, from *saved, options Options) (*Engine, error) {
-	p, err := from.Version.Compile(ctx, wanted.Loader, from.modules, nil)
+func resume(ctx context.Context, loader *plugin.Loader, from *saved, options Options) (*Engine, error) {
+	p, err := from.Version.Compile(ctx, loader, from.modules, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
 	}
@@ -90,6 +85,25 @@ func resume(ctx context.Context, wanted *plan.Plan, from *saved, options Options
 		return nil, err
 	}
 	return e, e.closeOn(e.replay(from))
+}
+
+// finishSwap begins the version that a crew has stopped for.
+func finishSwap(ctx context.Context, loader *plugin.Loader, from *saved, options Options) (*Engine, error) {
+	var plans [2]*plan.Plan
+	for i, version := range []*plan.Version{from.Version, from.Next} {
+		p, err := version.Compile(ctx, loader, from.modules, nil)
+		if err != nil {
+			return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
+		}
+		defer p.Close()
+		plans[i] = p
+	}
+	options.Reset, options.Paused = nil, nil
+	e, _, err := begin(ctx, plans[1], from.logNames(), from, options)
+	if err == nil {
+		e.health.afterSwap(e, plans[0], from.Next.Same(from.Version))
+	}
+	return e, err
 }
 
 // begin starts a new version. It is checkpointed before it does anything, so that a journal always follows from the plan

@@ -51,6 +51,13 @@ func sinksOf(p *pipeline.Pipeline) []*Sink {
 // IsDefault reports whether the pipeline leaves it to the engine where these records go.
 func (s *Sink) IsDefault() bool { return !s.Discard && s.File == "" && s.NATS == nil }
 
+// On returns the sink with a subject in place of its destination.
+func (s *Sink) On(subject string) *Sink {
+	moved := *s
+	moved.Destination = pipeline.Destination{NATS: &pipeline.NATSSink{Subject: pipeline.Template{Text: subject, Filter: subject}}}
+	return &moved
+}
+
 // NewAddresser returns a function, for one thread, that gives each record's subject. It is empty for a file.
 func (s *Sink) NewAddresser() func(*record.Record) string {
 	if len(s.fields) == 0 {

@@ -23,10 +23,12 @@ func ServeControl(ctx context.Context, s *Session) (stop func(), err error) {
 			stops = append(stops, stop)
 		}
 	}
-	if s.Broker != nil && !s.Broker.Embedded {
+	if s.Broker != nil && !s.Broker.Embedded && !s.Shared { // Of several workers, the one that leads does this.
 		keep(s.control.ServeNATS(ctx, s.Broker.Own, p.Name))
 	}
-	keep(s.control.ServeFolder(s.StateDir(p), p.Name))
+	if s.holdsFolder {
+		keep(s.control.ServeFolder(s.StateDir(p), p.Name))
+	}
 	return func() {
 		for _, stop := range stops {
 			stop()

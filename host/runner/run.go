@@ -13,6 +13,7 @@ import (
 	"wasmflow/host/broker"
 	"wasmflow/host/checkpoint"
 	"wasmflow/host/control"
+	"wasmflow/host/crew"
 	"wasmflow/host/engine"
 	"wasmflow/host/lease"
 	"wasmflow/host/pipeline"
@@ -26,7 +27,9 @@ type RunSettings struct {
 	Settings
 	Parallelism           int
 	Once, Fresh, SkipLost bool
-	Reset                 []string
+	// Shared makes this one of several workers.
+	Shared bool
+	Reset  []string
 	// Services run beside the engine.
 	Services []Service
 	// Instead, if it is set, takes the place of the run. Its context ends when the run would have stopped.
@@ -51,8 +54,12 @@ type Session struct {
 	engine  atomic.Pointer[engine.Engine]
 	swaps   swapLog
 	control control.Server
-	store   checkpoint.Store
+	store   *checkpoint.JetStream
 	cleanUp []func()
+	// holdsFolder is false for a worker whose state folder another on this machine holds.
+	holdsFolder bool
+	// members is the crew that this worker leads, or nil.
+	members atomic.Pointer[[]crew.Member]
 }
 
 // Run runs a pipeline until it ends or stop is closed. To end ctx is like a crash.
@@ -76,9 +83,14 @@ func Run(ctx context.Context, settings RunSettings, stop <-chan struct{}) error 
 	if err := s.prepare(ctx, abort); err != nil {
 		return unlessStopped(ctx, err)
 	}
-	summary, err := s.supervise(ctx, stop, sync.OnceFunc(func() { close(started) }))
-	if summary.Ended && s.store != nil {
-		err = s.store.Forget(ctx)
+	start := sync.OnceFunc(func() { close(started) })
+	var summary engine.Summary
+	var err error
+	if s.Shared {
+		start()
+		summary, err = s.work(ctx, stop)
+	} else {
+		summary, err = s.supervise(ctx, s.engineOptions(), func() <-chan struct{} { start(); return stop })
 	}
 	return cmp.Or(unlessStopped(ctx, err), s.report(summary, time.Since(began), err == nil))
 }
@@ -130,16 +142,20 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 		return err
 	}
 	release, err := holdState(s.StateDir(p))
-	if err != nil {
+	if s.holdsFolder = err == nil; s.holdsFolder {
+		s.atEnd(release)
+	} else if !s.Shared || !errors.Is(err, ErrHeld) {
 		return err
 	}
-	s.atEnd(release)
 	s.World = &world.World{Pipeline: p.Name, Stdin: s.Stdin, Stdout: s.Stdout, Log: s.Log, StateDir: s.StateDir(p),
-		Endless: p.Endless(), Durable: isDurable(p), Once: s.Once, SkipLost: s.SkipLost}
-	if isDurable(p) {
-		if err := s.takeLease(ctx, abort); err != nil {
-			return err
-		}
+		Endless: p.Endless(), Durable: isDurable(p) || s.Shared, Once: s.Once, SkipLost: s.SkipLost}
+	if s.Shared {
+		err = s.connectShared(ctx)
+	} else if isDurable(p) {
+		err = s.takeLease(ctx, abort)
+	}
+	if err != nil {
+		return err
 	}
 	for _, service := range s.Services {
 		stop, err := service(ctx, s)

@@ -18,7 +18,7 @@ const reasonsShown = 5
 
 // report writes a run's summary, and returns ErrNeedsLook if it calls for that.
 func (s *Session) report(summary engine.Summary, took time.Duration, clean bool) error {
-	if !clean && summary.Read == 0 {
+	if (!clean || s.Shared) && summary.Read == 0 {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("%s: read %s and gave %s in %s%s.", s.Plan.Pipeline.Name, count(summary.Read, "record"),
@@ -67,6 +67,8 @@ func (s *Session) whereabouts(sink *plan.Sink) string {
 	switch {
 	case sink.Discard:
 		return "discarded"
+	case s.Shared && sink.IsDefault():
+		return "on " + s.asidePrefix() + sink.Name
 	case sink.NATS != nil:
 		return "on " + sink.NATS.Subject.Text
 	}

@@ -17,19 +17,23 @@ import (
 // Engine is the one that runs now, or nil before the first has caught up. One that has been replaced answers with errors.
 func (s *Session) Engine() *engine.Engine { return s.engine.Load() }
 
-// supervise runs the engine, and starts it again from its checkpoint when a plugin fails on every record: on the version
-// before, if a swap brought that plugin, and otherwise paused.
-func (s *Session) supervise(ctx context.Context, stop <-chan struct{}, started func()) (engine.Summary, error) {
+func (s *Session) engineOptions() engine.Options {
 	p := s.Plan.Pipeline
-	options := engine.Options{World: s.World, Once: s.Once && p.Endless(), SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap,
+	return engine.Options{World: s.World, Once: s.Once && p.Endless(), SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap,
 		MemoryBytes: limitMemory(p), CheckpointEvery: time.Duration(p.Checkpoint) * time.Millisecond, Parallelism: s.Parallelism}
-	e, err := s.startEngine(ctx, s.Plan, options, s.Fresh)
-	for options.Reset = nil; err == nil; {
-		started()
+}
+
+// supervise runs the engine, and starts it again from its checkpoint when a plugin fails on every record: on the version
+// before, if a swap brought that plugin, and otherwise paused. started is called each time, and says when to stop.
+func (s *Session) supervise(ctx context.Context, options engine.Options, started func() (stop <-chan struct{})) (engine.Summary, error) {
+	e, err := s.startEngine(ctx, s.Plan, options)
+	for options.Reset, options.KeepVersion = nil, false; err == nil; {
 		var summary engine.Summary
-		summary, err = e.Run(stop)
+		if summary, err = e.Run(started()); summary.Ended && s.store != nil {
+			err = s.store.Forget(ctx)
+		}
 		failing, ok := errors.AsType[*engine.Failing](err)
-		if !ok || !p.Endless() || s.Once {
+		if !ok || !s.Plan.Pipeline.Endless() || s.Once {
 			return summary, err
 		}
 		e, err = s.recover(ctx, failing, options)
@@ -39,7 +43,7 @@ func (s *Session) supervise(ctx context.Context, stop <-chan struct{}, started f
 
 func (s *Session) recover(ctx context.Context, failing *engine.Failing, options engine.Options) (*engine.Engine, error) {
 	if failing.Before != nil {
-		e, err := s.startEngine(ctx, failing.Before, options, false)
+		e, err := s.startEngine(ctx, failing.Before, options)
 		if !errors.Is(err, plan.ErrEdit) { // State that has been migrated may have no way back.
 			s.Log.Warn("the swap is rolled back, with its records intact: " + failing.Error())
 			s.swaps.add("rolled back: " + failing.Error())
@@ -49,21 +53,16 @@ func (s *Session) recover(ctx context.Context, failing *engine.Failing, options 
 	s.Log.Error("paused, with the records intact: " + failing.Error() + "; mend the plugin and swap, or swap with no change to reject these records")
 	s.swaps.add("paused: " + failing.Error())
 	options.Paused = failing
-	return s.startEngine(ctx, failing.Plan, options, false)
+	return s.startEngine(ctx, failing.Plan, options)
 }
 
 // startEngine takes the checkpoints over, if the pipeline has any, and catches up with them.
-func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options engine.Options, fresh bool) (*engine.Engine, error) {
+func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options engine.Options) (*engine.Engine, error) {
 	if s.Broker != nil {
-		store, err := checkpoint.Open(ctx, s.Broker, wanted.Pipeline.Name)
-		if err == nil && fresh {
-			err = store.Forget(ctx)
-		}
-		if err != nil {
+		if err := s.openStore(ctx); err != nil {
 			return nil, err
 		}
-		s.store = syncedStore{store, s.Broker}
-		options.Store = s.store
+		options.Store = syncedStore{s.store, s.Broker}
 	}
 	e, notes, err := engine.Start(ctx, wanted, options)
 	if err != nil {
@@ -74,6 +73,17 @@ func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options en
 	}
 	s.engine.Store(e)
 	return e, nil
+}
+
+func (s *Session) openStore(ctx context.Context) (err error) {
+	if s.store != nil {
+		s.store.Close()
+	}
+	if s.store, err = checkpoint.Open(ctx, s.Broker, s.Plan.Pipeline.Name); err == nil && s.Fresh {
+		err = s.store.Forget(ctx)
+		s.Fresh = err != nil
+	}
+	return err
 }
 
 // limitMemory returns the budget for state, and tells the garbage collector to stay near it.

@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/control"
+	"wasmflow/host/crew"
+	"wasmflow/host/engine"
+	"wasmflow/host/exchange"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/status"
+)
+
+func (s *Session) connectShared(ctx context.Context) (err error) {
+	for _, source := range s.Plan.Pipeline.Sources {
+		if slices.Contains(source.Files, pipeline.Standard) {
+			return source.Place.Errorf("workers cannot share standard input; read a stream or files, or leave out --shared")
+		}
+	}
+	options := s.Server
+	options.Log = s.Log
+	if s.Broker, err = broker.Connect(ctx, options); errors.Is(err, broker.ErrNoServer) {
+		return Wrong(errors.New("--shared needs a server that all workers reach; give --nats URL"))
+	} else if err != nil {
+		return err
+	}
+	s.atEnd(s.Broker.Close)
+	s.World.Broker = s.Broker
+	return nil
+}
+
+// asidePrefix begins the subjects of late and rejected records, which a file on one of the machines would hide.
+func (s *Session) asidePrefix() string { return "wasmflow." + broker.Token(s.Plan.Pipeline.Name) + "." }
+
+// Leader is where a worker that does not lead sends its questions. It is nil in a run that has the answers itself.
+func (s *Session) Leader() *control.Target {
+	if !s.Shared || s.members.Load() != nil {
+		return nil
+	}
+	return &control.Target{Pipeline: s.Plan.Pipeline.Name, Side: s.Broker.Own}
+}
+
+// Workers describes the crew that this worker leads, if it leads one.
+func (s *Session) Workers(ctx context.Context) (workers []status.Worker) {
+	members, e := s.members.Load(), s.Engine()
+	var shares []engine.Share
+	if members == nil || e == nil || e.Inspect(ctx, func() { shares = e.Shares() }) != nil || len(shares) != len(*members) {
+		return nil
+	}
+	for i, member := range *members {
+		share := shares[i]
+		workers = append(workers, status.Worker{ID: member.ID, Host: member.Host, Leader: i == exchange.Leader,
+			Logs: share.Logs, KeyGroups: share.KeyGroups, Records: share.Records, Bytes: share.Bytes})
+	}
+	return workers
+}
+
+// work leads or follows until the pipeline ends or this worker has handed over. The summary is of its last time as leader.
+func (s *Session) work(ctx context.Context, stop <-chan struct{}) (summary engine.Summary, err error) {
+	s.Control().Forward(s.Leader())
+	err = crew.Run(ctx, s.Broker, crew.Options{Pipeline: s.Plan.Pipeline.Name, Log: s.Log, Follow: s.follow,
+		Lead: func(ctx context.Context, term *crew.Term) (err error) {
+			summary, err = s.lead(ctx, term)
+			return err
+		}}, stop)
+	return summary, err
+}
+
+func (s *Session) follow(ctx context.Context, link exchange.Link) error {
+	s.Loader.Refresh()
+	return engine.Follow(ctx, link, s.Loader, func(p *plan.Plan, once bool) engine.Options {
+		world := *s.World
+		world.Once = once
+		return engine.Options{World: &world, Parallelism: s.Parallelism, MemoryBytes: limitMemory(p.Pipeline)}
+	})
+}
+
+// lead runs one attempt after another, each from the checkpoint, for as long as the crew changes.
+func (s *Session) lead(ctx context.Context, term *crew.Term) (engine.Summary, error) {
+	stopServing, err := s.Control().ServeNATS(ctx, s.Broker.Own, s.Plan.Pipeline.Name)
+	if err != nil {
+		return engine.Summary{}, err
+	}
+	s.members.Store(&[]crew.Member{})
+	s.Control().Forward(nil)
+	defer func() {
+		stopServing()
+		s.members.Store(nil)
+		s.engine.Store(nil)
+		s.Control().Forward(s.Leader())
+	}()
+	s.World.Owner = term.Confirm
+	options := s.engineOptions()
+	options.AsidePrefix = s.asidePrefix()
+	options.Muster = func(ctx context.Context) (exchange.Link, error) {
+		link, members, err := term.Muster(ctx)
+		s.members.Store(&members)
+		return link, err
+	}
+	keepVersion := func() { options.KeepVersion, options.Reset, s.Reset, s.Fresh = true, nil, nil, false }
+	if term.Inherited { // This worker's file may be older than a swap, and its flags were meant for a first start.
+		keepVersion()
+	}
+	for {
+		summary, err := s.supervise(ctx, options, func() <-chan struct{} { keepVersion(); return term.Changed() })
+		switch {
+		case ctx.Err() != nil:
+			return summary, err
+		case crew.Recoverable(err):
+			s.Log.Warn("starting again from the checkpoint", "reason", err)
+		case errors.Is(err, checkpoint.ErrFenced) && term.Confirm(ctx) == nil: // A replaced leader woke, and opened the store.
+		case err != nil || term.Stopping() && !summary.Ended:
+			return summary, err
+		case summary.Ended || !summary.Swapping && !isClosed(term.Changed()):
+			term.Dismiss()
+			return summary, nil
+		}
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
