@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func Connect(ctx context.Context, options Options) (*Broker, error) {
 		b.Replicas = 3
 	}
 	if err = b.checkJetStream(ctx); err == nil {
-		b.Own, err = b.open(options.dial)
+		b.Own, err = b.open(options.among(b.Data.Conn).dial)
 	}
 	if err != nil {
 		b.Close()
@@ -93,6 +94,23 @@ func (b *Broker) checkJetStream(ctx context.Context) error {
 		return nil
 	}
 	return fmt.Errorf("cannot use JetStream at %s: %w", b.URL, err)
+}
+
+// among adds the other servers of a connection's cluster, so that a later dial does not depend on the first one.
+func (o Options) among(conn *nats.Conn) Options {
+	first, err := url.Parse(conn.ConnectedUrl())
+	if err != nil || len(conn.DiscoveredServers()) == 0 {
+		return o
+	}
+	servers := slices.Clone(conn.Opts.Servers)
+	for _, discovered := range conn.DiscoveredServers() {
+		if other, err := url.Parse(discovered); err == nil {
+			other.User = first.User
+			servers = append(servers, other.String())
+		}
+	}
+	o.URL = strings.Join(servers, ",")
+	return o
 }
 
 func (o Options) dial(common ...nats.Option) (*nats.Conn, jetstream.JetStream, error) {
