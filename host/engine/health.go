@@ -21,7 +21,7 @@ type Failing struct {
 }
 
 func (f *Failing) Error() string {
-	return fmt.Sprintf("plugin %s fails on every record: %s", f.Plugin, f.Fault)
+	return fmt.Sprintf("plugin %s fails on every record: %s", f.Plugin, strings.Replace(f.Fault.Error(), "plugin "+f.Plugin, "it", 1))
 }
 
 // How many failures with no success show that a plugin is broken, and not the input. A finite run ends on that, and so
@@ -41,9 +41,11 @@ type watch struct {
 	node    *flow.Node
 	results bool
 
-	failures int64
-	fault    *record.Fault
-	isNew    bool
+	// before counts the records that the node had taken, and missed those since that were late or that it failed on.
+	before, missed int64
+	failures       int64
+	fault          *record.Fault
+	isNew          bool
 }
 
 func watchesOf(e *Engine, p *plan.Plan) (all []*watch) {
@@ -52,7 +54,7 @@ func watchesOf(e *Engine, p *plan.Plan) (all []*watch) {
 			return
 		}
 		name := node + " " + opened.Role.String() + " " + opened.Fingerprint()
-		all = append(all, &watch{name: name, plugin: opened, node: e.nodes[node]})
+		all = append(all, &watch{name: name, plugin: opened, node: e.nodes[node], before: e.nodes[node].In})
 		if opened.Role == plugin.Window {
 			all = append(all, &watch{name: name + " results", plugin: opened, node: e.nodes[node], results: true})
 		}
@@ -82,8 +84,8 @@ func (h *health) proven(e *Engine, p *plan.Plan) (names []string) {
 	return names
 }
 
-// afterSwap puts the new plugins on probation. A swap that changes nothing is the user's word that the plugins are
-// right, and that the records which they fail on are to be rejected.
+// afterSwap puts the new plugins on probation. A swap that ends a pause and changes nothing is the user's word that the
+// plugins are right, and that the records which they fail on are to be rejected.
 func (h *health) afterSwap(e *Engine, before *plan.Plan, same bool) {
 	if same {
 		*h = health{}
@@ -108,6 +110,7 @@ func (h *health) check(e *Engine) *Failing {
 		switch {
 		case w.fault == nil:
 		case w.isNew:
+			e.journal.dropSwap()
 			return &Failing{w.plugin.Path, w.fault, e.Plan, h.before}
 		case w.failures >= enough || e.sequencer.Ended():
 			return &Failing{w.plugin.Path, w.fault, e.Plan, nil}
@@ -116,18 +119,37 @@ func (h *health) check(e *Engine) *Failing {
 	return nil
 }
 
+// dropSwap takes the last swap back if nothing has come of it yet, so that even state which it migrated is as it was.
+func (j *journal) dropSwap() {
+	for i, event := range slices.Backward(j.pending) {
+		if event.Swap != nil {
+			j.pending = j.pending[:i]
+			return
+		}
+	}
+}
+
+// succeeded takes note of a round. A plugin's own count of successes includes polls, merges and migrations, so the node
+// must have got a record through as well.
 func (w *watch) succeeded() bool {
-	for _, item := range w.node.Output[flow.Rejected].Items {
+	out := &w.node.Output
+	w.missed += int64(len(out[flow.Late].Items))
+	for _, item := range out[flow.Rejected].Items {
 		entry := item.Record
 		isResult := w.plugin.Role == plugin.Window && entry.Origin.Source == w.node.Name
 		if isResult == w.results && strings.Contains(entry.Fault.Reason, w.plugin.Path) {
-			w.failures, w.fault = w.failures+1, entry.Fault
+			w.failures, w.missed, w.fault = w.failures+1, w.missed+1, entry.Fault
 		}
 	}
-	if w.results {
-		return len(w.node.Output[flow.Results].Items) > 0
+	switch gave := len(out[flow.Results].Items) > 0; {
+	case w.results:
+		return gave
+	case w.plugin.Role == plugin.Format:
+		return w.plugin.Succeeded()
+	case w.node.Inlet == nil:
+		return gave
 	}
-	return w.plugin.Succeeded()
+	return w.node.In-w.before > w.missed && w.plugin.Succeeded()
 }
 
 // Failure is the plugin's failure that has ended the run, if one has. Any goroutine may call it.

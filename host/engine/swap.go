@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,15 +13,19 @@ import (
 // swap is a plan that is ready to replace the running one.
 type swap struct {
 	plan *plan.Plan
-	// unstored is set until a checkpoint has begun that holds its modules, which the journal will only name.
+	// unstored is set until a checkpoint has begun that holds its modules, which the journal will only name. That also
+	// leaves little to replay if the swap has to be rolled back.
 	unstored bool
 	done     chan error
-	pause    time.Duration
+	Swapped
 }
 
 // Swapped says what a swap has done.
 type Swapped struct {
-	Notes []string
+	// Changed names the sources and steps whose code or config is new.
+	Changed, Notes []string
+	// Resumed is set if the run had been paused.
+	Resumed bool
 	// Pause is how long the flow stood still.
 	Pause time.Duration
 }
@@ -43,34 +46,49 @@ func (e *Engine) Running(ctx context.Context) (running *plan.Plan, version *plan
 func (e *Engine) Swap(ctx context.Context, wanted *plan.Plan) (Swapped, error) {
 	e.swapping.Lock()
 	defer e.swapping.Unlock()
-	running, version, err := e.Running(ctx)
-	if err != nil {
-		return Swapped{}, err
-	}
-	if err := plan.CheckSwap(running.Pipeline, wanted.Pipeline); err != nil {
-		return Swapped{}, err
-	}
-	next, err := wanted.After(ctx, version, running.Modules(), running)
-	if err != nil {
-		return Swapped{}, err
-	}
-	s := &swap{plan: next, done: make(chan error, 1)}
-	for hash := range next.Modules() {
-		s.unstored = s.unstored || e.options.Store != nil && running.Modules()[hash] == nil
-	}
-	if err = errors.Join(next.Warm(e.options.Parallelism), e.Inspect(ctx, func() { e.staged = s })); err == nil {
-		select {
-		case err = <-s.done:
-		case <-e.ctx.Done():
-			return Swapped{}, errClosed
-		}
+	var running *plan.Plan
+	var version *plan.Version
+	s := &swap{done: make(chan error, 1), unstored: e.options.Store != nil}
+	err := e.Inspect(ctx, func() { running, version, s.Resumed = e.Plan, e.version(), e.paused != nil })
+	if err == nil {
+		err = plan.CheckSwap(running.Pipeline, wanted.Pipeline)
 	}
 	if err != nil {
-		next.Close()
 		return Swapped{}, err
 	}
-	edit, _ := next.EditOf(version, nil) // What it would refuse, the swap has found to be empty.
-	return Swapped{edit.Notes, s.pause}, nil
+	if s.Changed = wanted.Version(nil).ChangedSince(version); s.Changed == nil && !s.Resumed {
+		return Swapped{}, nil
+	}
+	if s.plan, err = wanted.After(ctx, version, running.Modules(), running); err != nil {
+		return Swapped{}, err
+	}
+	if err := e.stage(ctx, s); err != nil {
+		s.plan.Close()
+		return Swapped{}, err
+	}
+	running.Close()
+	edit, _ := s.plan.EditOf(version, nil) // What it would refuse, the swap has found to be empty.
+	s.Notes = edit.Notes
+	return s.Swapped, nil
+}
+
+// stage returns when the engine has made a swap, or refused it.
+func (e *Engine) stage(ctx context.Context, s *swap) error {
+	if err := s.plan.Warm(e.options.Parallelism); err != nil {
+		return err
+	}
+	if err := e.Inspect(ctx, func() { e.staged = s }); err != nil {
+		return err
+	}
+	select {
+	case err := <-s.done:
+		return err
+	case <-e.ctx.Done():
+	}
+	if len(s.done) > 0 { // The new version has failed at once.
+		return <-s.done
+	}
+	return errClosed
 }
 
 // tendSwap makes the staged swap once its modules are stored.
@@ -86,25 +104,40 @@ func (e *Engine) tendSwap() {
 	if c.busy() {
 		return
 	}
-	began, before, version := time.Now(), e.Plan, e.version()
-	err := e.become(s.plan)
+	began, before := time.Now(), e.Plan
+	err := e.takeOver(s.plan)
 	if err == nil {
 		e.noteSwap()
-		e.health.afterSwap(e, before, e.version().Same(version))
+		e.health.afterSwap(e, before, s.Changed == nil)
 		e.paused = nil
 	}
-	e.staged, s.pause = nil, time.Since(began)
+	e.staged, s.Pause = nil, time.Since(began)
 	s.done <- err
 }
 
-// become makes the swap, or returns an error and changes nothing.
+// become repeats a swap of the journal.
 func (e *Engine) become(next *plan.Plan) error {
+	before := e.Plan
+	err := e.takeOver(next)
+	if err != nil {
+		before = next
+	}
+	before.Close()
+	return err
+}
+
+// takeOver makes the swap, or returns an error and changes nothing. It leaves the old plan open.
+func (e *Engine) takeOver(next *plan.Plan) error {
 	edit, _ := next.EditOf(e.version(), nil) // Each step is asked below, and knows whether it holds anything.
 	var commits []func()
 	for i, source := range e.sequencer.Sources {
 		s := next.Sources[i]
+		var convert func([]byte) ([]byte, error)
+		if s.WatermarkPlugin != nil {
+			convert = edit.Sources[s.Name].Generator
+		}
 		for _, log := range source.Logs {
-			commit, err := log.PrepareSwap(&s.Rules, edit.Sources[s.Name].Generator)
+			commit, err := log.PrepareSwap(&s.Rules, convert)
 			if err != nil {
 				return fmt.Errorf("source %s: %w", s.Name, err)
 			}
@@ -123,13 +156,16 @@ func (e *Engine) become(next *plan.Plan) error {
 	}
 	for _, s := range next.Sources {
 		decoders := newDecoders(s, e.options.Parallelism)
-		for _, f := range e.intake.feeds {
-			if f.source == s.Name {
-				f.swapDecoders(decoders)
+		for i, f := range e.intake.feeds {
+			if f.source != s.Name {
+				continue
 			}
+			if s.FormatPlugin != nil && f.head == nil && f.place.Skip > 0 && !f.spent {
+				e.intake.await(e.ctx, i) // Only the old plugin can count the records that the bookmark skips.
+			}
+			f.swapDecoders(decoders)
 		}
 	}
-	e.Plan.Close()
 	e.Plan, e.checkpointer.changed = next, true
 	return nil
 }
@@ -153,6 +189,7 @@ func (f *feed) swapDecoders(next *decoders) {
 		}
 	}
 	next.decode(p)
+	f.place.Skip = 0
 	for p.next = 0; p.next < len(p.batch.Records); p.next++ {
 		position := p.batch.Records[p.next].Position
 		if position > last || position == last && !whole && ofLast == 0 {

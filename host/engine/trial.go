@@ -59,7 +59,8 @@ func (e *Engine) shadow(ctx context.Context, original *plan.Plan, from *saved, t
 	}
 	defer p.Close()
 	edit, _ := p.EditOf(from.Version, nil) // No state of a step is to follow.
-	options := Options{World: noSinks{e.options.World}, Parallelism: 1, MemoryBytes: e.options.MemoryBytes, Tap: tap}
+	// Another format plugin may make fewer records of the same input, which is no loss.
+	options := Options{World: noSinks{e.options.World}, SkipLost: true, Parallelism: 1, MemoryBytes: e.options.MemoryBytes, Tap: tap}
 	shadow, err := open(ctx, p, from.logNames(), from, &plan.Edit{Sources: edit.Sources}, options)
 	if err != nil {
 		return 0, err

@@ -67,6 +67,23 @@ func (v *Version) Same(other *Version) bool {
 	return Alike(v.Pipeline, other.Pipeline) && maps.Equal(v.Pins, other.Pins)
 }
 
+// ChangedSince names the sources and steps that differ from those of a version which has the same ones.
+func (v *Version) ChangedSince(old *Version) (names []string) {
+	note := func(name string, was, is any, plugins ...*pipeline.Plugin) {
+		rebuilt := func(p *pipeline.Plugin) bool { return p != nil && old.Pins[p.Path] != v.Pins[p.Path] }
+		if !Alike(was, is) || slices.ContainsFunc(plugins, rebuilt) {
+			names = append(names, name)
+		}
+	}
+	for i, s := range v.Pipeline.Sources {
+		note(s.Name, old.Pipeline.Sources[i], s, s.Plugins()...)
+	}
+	for i, s := range v.Pipeline.Steps {
+		note(s.Name, old.Pipeline.Steps[i], s, s.Plugin())
+	}
+	return names
+}
+
 // Alike reports whether two parts of pipelines say the same, wherever they are written.
 func Alike(a, b any) bool {
 	first, errA := json.Marshal(a)

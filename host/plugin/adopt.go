@@ -2,7 +2,7 @@ package plugin
 
 import "wasmflow/host/aggregate"
 
-// CanAdopt reports whether a window function can take over the accumulators of another as they are.
+// CanAdopt reports whether a plugin can take over the states of another as they are.
 func (p *Plugin) CanAdopt(old *Plugin) bool {
 	return p.format == old.format && p.stateSize == old.stateSize && p.whole == old.whole
 }

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -43,6 +44,7 @@ type Loader struct {
 	opening sync.RWMutex
 	sources memo[string, code]
 	modules memo[moduleKey, *module]
+	last    atomic.Pointer[code]
 }
 
 type code struct {
@@ -53,15 +55,6 @@ type code struct {
 type moduleKey struct {
 	path, hash string
 	limits     runtime.Limits
-}
-
-type module struct {
-	*runtime.Module
-	code
-	roles []Role
-	// plugins counts those that are open.
-	plugins atomic.Int64
-	pool    pool
 }
 
 // memo does each piece of work once, however many goroutines ask for it.
@@ -82,7 +75,7 @@ func NewLoader(options Options) *Loader {
 }
 
 // Refresh makes Open read each path again, as a swap needs, and frees the modules whose plugins are all closed.
-func (l *Loader) Refresh() { l.free(func(m *module) bool { return m.plugins.Load() == 0 }) }
+func (l *Loader) Refresh() { l.free((*module).isUnused) }
 
 // Close frees all modules. Their plugins must be out of use.
 func (l *Loader) Close() { l.free(func(*module) bool { return true }) }
@@ -92,8 +85,7 @@ func (l *Loader) free(unused func(*module) bool) {
 	defer l.opening.Unlock()
 	l.sources.results.Clear()
 	for key, once := range l.modules.results.Range {
-		if m, err := once.(func() (*module, error))(); err == nil && unused(m) {
-			m.pool.close()
+		if m, err := once.(func() (*module, error))(); err == nil && unused(m) && m.pool.close() {
 			m.Close()
 			l.modules.results.Delete(key)
 		}
@@ -122,11 +114,8 @@ func (l *Loader) Open(ctx context.Context, spec Spec, role Role) (*Plugin, error
 	if !slices.Contains(m.roles, role) {
 		return nil, fmt.Errorf("plugin %s does not have the %s role; it has %v", spec.Path, role, m.roles)
 	}
-	p := &Plugin{Path: spec.Path, Hash: m.hash, Wasm: m.wasm, Role: role, fuel: m.Limits().Fuel, pool: &m.pool}
-	m.plugins.Add(1)
-	p.release = func() { m.plugins.Add(-1) }
-	if err := p.configure(spec.Config); err != nil {
-		p.Close()
+	p, err := m.open(role, spec.Config)
+	if err != nil {
 		return nil, fmt.Errorf("plugin %s: %w", spec.Path, err)
 	}
 	return p, nil
@@ -146,17 +135,23 @@ func (l *Loader) module(ctx context.Context, spec Spec) (*module, error) {
 
 func (l *Loader) read(ctx context.Context, spec Spec) (code, error) {
 	if spec.Wasm != nil {
-		return hashed(spec.Wasm), nil
+		return l.hashed(spec.Wasm), nil
 	}
 	return l.sources.get(spec.Path, func() (code, error) {
 		wasm, err := toolchain.Load(ctx, spec.Path)
-		return hashed(wasm), err
+		return l.hashed(wasm), err
 	})
 }
 
-func hashed(wasm []byte) code {
+// hashed knows the last code again, since a plan is copied, and mostly has one module in several roles.
+func (l *Loader) hashed(wasm []byte) code {
+	if last := l.last.Load(); last != nil && bytes.Equal(last.wasm, wasm) {
+		return *last
+	}
 	sum := sha256.Sum256(wasm)
-	return code{wasm, hex.EncodeToString(sum[:])}
+	read := code{wasm, hex.EncodeToString(sum[:])}
+	l.last.Store(&read)
+	return read
 }
 
 func (l *Loader) load(ctx context.Context, key moduleKey, code code) (*module, error) {
@@ -168,7 +163,7 @@ func (l *Loader) load(ctx context.Context, key moduleKey, code code) (*module, e
 	if l.log != nil {
 		log = func(line string) { l.log(key.path, line) }
 	}
-	m := &module{Module: compiled, code: code}
+	m := &module{Module: compiled, code: code, setups: map[setupKey]*setup{}}
 	m.pool.start = func() (guest, error) {
 		started, err := compiled.Instantiate(log)
 		if err != nil {
@@ -182,7 +177,7 @@ func (l *Loader) load(ctx context.Context, key moduleKey, code code) (*module, e
 		compiled.Close()
 		return nil, err
 	}
-	m.pool.giveBack(first)
+	m.pool.idle = []*instance{first}
 	return m, nil
 }
 

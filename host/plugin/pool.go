@@ -1,65 +1,98 @@
 package plugin
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"sync"
 )
 
 // pool shares the instances of a module among its plugins, so there are only as many as run at one time.
-// An instance is configured for one plugin in each role, which lets a guest keep its config in globals.
+// An instance has one config in each role, which lets a guest keep it in globals.
 type pool struct {
 	start func() (guest, error)
 
 	mutex sync.Mutex
 	idle  []*instance
+	lent  int
+	// models has the owner of each open plugin's instances. Plugins with one role and config have the same.
+	models map[*Plugin]*Plugin
+	closed bool
+}
+
+func (p *pool) join(plugin, model *Plugin) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.models == nil {
+		p.models = map[*Plugin]*Plugin{}
+	}
+	p.models[plugin] = model
+}
+
+func (p *pool) leave(plugin *Plugin) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	delete(p.models, plugin)
 }
 
 // borrow prefers the instance that the caller had last, whose memory may still be in its core's cache.
 func (p *pool) borrow(plugin *Plugin, last *instance) *instance {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.lent++
+	if p.closed { // Input that was being parsed ahead of a swap. It is parsed again.
+		return &instance{start: func() (guest, error) { return nil, errors.New("its module has been freed") }}
+	}
+	owner := cmp.Or(p.models[plugin], plugin)
 	i := slices.Index(p.idle, last)
 	if i < 0 {
-		i = slices.IndexFunc(p.idle, func(in *instance) bool { return in.owners[plugin.Role] == plugin })
+		i = slices.IndexFunc(p.idle, func(in *instance) bool { return in.owners[owner.Role] == owner })
 	}
 	if i < 0 {
-		i = slices.IndexFunc(p.idle, func(in *instance) bool { return in.owners[plugin.Role] == nil })
+		i = slices.IndexFunc(p.idle, func(in *instance) bool { return in.owners[owner.Role] == nil })
 	}
 	if i < 0 {
 		i, p.idle = len(p.idle), append(p.idle, &instance{start: p.start})
 	}
 	in := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
-	in.owners[plugin.Role] = plugin
+	in.owners[owner.Role] = owner
 	return in
 }
 
 func (p *pool) giveBack(in *instance) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if slices.ContainsFunc(in.owners[:], (*Plugin).isClosed) {
-		in.close()
-	} else {
+	if p.lent--; !p.closed && !closeIfOrphaned(in) {
 		p.idle = append(p.idle, in)
 	}
 }
 
-// sweep closes the idle instances that a closed plugin has used.
+// sweep closes the idle instances that have a config which is no longer in use.
 func (p *pool) sweep() {
 	p.mutex.Lock()
-	idle := p.idle
-	p.idle = nil
-	p.mutex.Unlock()
-	for _, in := range idle {
-		p.giveBack(in)
-	}
+	defer p.mutex.Unlock()
+	p.idle = slices.DeleteFunc(p.idle, closeIfOrphaned)
 }
 
-func (p *pool) close() {
+func closeIfOrphaned(in *instance) bool {
+	orphaned := slices.ContainsFunc(in.owners[:], (*Plugin).isClosed)
+	if orphaned {
+		in.close()
+	}
+	return orphaned
+}
+
+// close frees all instances for good, unless one is running.
+func (p *pool) close() (closed bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	if p.lent > 0 {
+		return false
+	}
 	for _, in := range p.idle {
 		in.close()
 	}
-	p.idle = nil
+	p.idle, p.closed = nil, true
+	return true
 }

@@ -18,13 +18,16 @@ func (p *Plugin) Fingerprint() string {
 // Succeeded reports whether some event has not failed.
 func (p *Plugin) Succeeded() bool { return p.Records.Load() > p.Failures.Load() }
 
-// Warm starts instances until there are so many for the plugin.
+// Warm starts and configures instances until there are so many for the plugin.
 func (p *Plugin) Warm(instances int) error {
 	for range instances {
 		in := p.pool.borrow(p, nil)
 		defer p.pool.giveBack(in)
-		if err := in.wake(); err != nil {
-			return err
+		if !in.spoiled && in.configured[p.Role] {
+			continue
+		}
+		if fault := in.configure(p); fault != nil {
+			return fmt.Errorf("plugin %s %s: %s", p.Path, fault.reason, fault.detail)
 		}
 	}
 	return nil

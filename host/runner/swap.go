@@ -10,95 +10,91 @@ import (
 	"time"
 
 	"wasmflow/host/engine"
-	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 )
 
-// Proposal is a version for a running pipeline to become. It carries its code, which the run need not be able to read.
-type Proposal struct {
-	Version *plan.Version     `json:"version"`
-	Modules map[string][]byte `json:"modules"`
-}
+const (
+	// probationWait is how long a swap waits to see its plugins succeed at a record. They stay on probation after that.
+	probationWait = 500 * time.Millisecond
+	pollEvery     = 2 * time.Millisecond
+)
 
-// Propose compiles the pipeline file as it is now.
+// Propose compiles the pipeline file and its plugins as they are now.
 func (s *Session) Propose(ctx context.Context) (*plan.Plan, error) {
 	s.Loader.Refresh()
 	return s.Compile(ctx, s.Loader)
 }
 
-// Accept compiles a proposal from elsewhere.
-func (s *Session) Accept(ctx context.Context, proposal Proposal) (*plan.Plan, error) {
-	if proposal.Version == nil || proposal.Version.Pipeline == nil {
-		return nil, errors.New("the request holds no pipeline")
-	}
-	for path, hash := range proposal.Version.Pins {
-		if proposal.Modules[hash] == nil {
-			return nil, fmt.Errorf("the request lacks the code of %s", path)
+// awaitEngine returns the engine and its plan. It waits while the run starts, or starts again after a failure.
+func (s *Session) awaitEngine(ctx context.Context) (*engine.Engine, *plan.Plan, error) {
+	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
+		if e := s.Engine(); e != nil {
+			if running, _, err := e.Running(ctx); err == nil {
+				return e, running, nil
+			}
 		}
 	}
-	return proposal.Version.Compile(ctx, s.Loader, proposal.Modules, nil)
+	return nil, nil, errors.New("the pipeline has stopped")
 }
-
-// ErrNotRunning is the error of a request that needs an engine while there is none.
-var ErrNotRunning = errors.New("the pipeline is still starting; try again")
-
-// probationWait is how long a swap waits to see its plugins succeed at a record. They stay on probation after that.
-const probationWait = 500 * time.Millisecond
 
 // Swap makes the run's plugins, configs and expressions those of a plan, which it closes, and says what it did.
 func (s *Session) Swap(ctx context.Context, wanted *plan.Plan) (string, error) {
 	defer wanted.Close()
-	e := s.Engine()
-	if e == nil {
-		return "", ErrNotRunning
-	}
-	_, before, err := e.Running(ctx)
+	s.swaps.turn.Lock()
+	defer s.swaps.turn.Unlock()
+	e, _, err := s.awaitEngine(ctx)
 	if err != nil {
 		return "", err
 	}
 	swapped, err := e.Swap(ctx, wanted)
 	if err != nil {
-		s.swaps.add("refused: " + err.Error())
+		s.refuse(err)
 		return "", err
 	}
-	outcome := strings.Join(append([]string{fmt.Sprintf("swapped %s, with a pause of %s",
-		changes(before, wanted.Version(nil)), swapped.Pause.Round(10*time.Microsecond))}, swapped.Notes...), "; ")
+	outcome := describeSwap(swapped)
 	s.Log.Info(outcome)
 	s.swaps.add(outcome)
-	return outcome, awaitProbation(ctx, e)
+	return outcome, s.awaitProbation(ctx, e)
 }
 
-func awaitProbation(ctx context.Context, e *engine.Engine) error {
-	for until, waiting := time.Now().Add(probationWait), true; waiting && time.Now().Before(until); time.Sleep(5 * time.Millisecond) {
-		if e.Inspect(ctx, func() { waiting = e.OnProbation() }) != nil {
-			if failing := e.Failure(); failing != nil {
-				return fmt.Errorf("the swap is undone, with its records intact: %w", failing)
-			}
+func (s *Session) refuse(cause error) {
+	s.Log.Warn("the swap is refused, and nothing has changed: " + cause.Error())
+	s.swaps.add("refused: " + cause.Error())
+}
+
+func describeSwap(swapped engine.Swapped) string {
+	switch {
+	case swapped.Changed != nil:
+		what := fmt.Sprintf("swapped %s, with a pause of %s", strings.Join(swapped.Changed, ", "), swapped.Pause.Round(10*time.Microsecond))
+		return strings.Join(append([]string{what}, swapped.Notes...), "; ")
+	case swapped.Resumed:
+		return "resumed with no change, so the records that the plugin fails on are rejected"
+	}
+	return "there is nothing to swap, since nothing has changed"
+}
+
+// awaitProbation returns an error if the plugins of the last swap fail on their first records.
+func (s *Session) awaitProbation(ctx context.Context, e *engine.Engine) error {
+	waiting, until := true, time.Now().Add(probationWait)
+	for e.Inspect(ctx, func() { waiting = e.OnProbation() }) == nil {
+		if !waiting || time.Now().After(until) {
 			return nil
 		}
+		time.Sleep(pollEvery)
 	}
-	return nil
-}
-
-// changes names the sources and steps that differ.
-func changes(old, new *plan.Version) string {
-	var names []string
-	note := func(name string, was, is any, plugins ...*pipeline.Plugin) {
-		rebuilt := func(p *pipeline.Plugin) bool { return p != nil && old.Pins[p.Path] != new.Pins[p.Path] }
-		if !plan.Alike(was, is) || slices.ContainsFunc(plugins, rebuilt) {
-			names = append(names, name)
-		}
+	failing := e.Failure()
+	if failing == nil {
+		return nil
 	}
-	for i, s := range new.Pipeline.Sources {
-		note(s.Name, old.Pipeline.Sources[i], s, s.Plugins()...)
+	if !s.Plan.Pipeline.Endless() || s.Once {
+		return fmt.Errorf("the run has failed: %w", failing)
 	}
-	for i, s := range new.Pipeline.Steps {
-		note(s.Name, old.Pipeline.Steps[i], s, s.Plugin())
+	if _, running, err := s.awaitEngine(ctx); err != nil {
+		return errors.Join(failing, err)
+	} else if running.Version(nil).Same(failing.Plan.Version(nil)) {
+		return fmt.Errorf("the pipeline is paused, with its records intact, until a swap mends it: %w", failing)
 	}
-	if names == nil {
-		return "nothing, since nothing had changed"
-	}
-	return strings.Join(names, ", ")
+	return fmt.Errorf("the swap is rolled back, with its records intact: %w", failing)
 }
 
 // SwapEvent is a swap, or its refusal or undoing.
@@ -108,6 +104,9 @@ type SwapEvent struct {
 }
 
 type swapLog struct {
+	// turn is held from a swap's start to its verdict.
+	turn sync.Mutex
+
 	mutex  sync.Mutex
 	events []SwapEvent
 }

@@ -14,16 +14,20 @@ func PrepareSwap(step *keyed.Operator, config *pipeline.Process, p *plugin.Plugi
 	for l := range keyed.Logics[*logic](step) {
 		var entries []*entry
 		var states [][]byte
-		if l.plugin.StateFormat() != p.StateFormat() {
+		if !p.CanAdopt(l.plugin) {
+			possible := p.CanMigrate(l.plugin.StateFormat())
 			for e := range l.shard.All {
-				if len(e.Item.bytes) > 0 {
-					entries, states = append(entries, e), append(states, e.Item.bytes)
+				if len(e.Item.bytes) == 0 {
+					continue
+				}
+				if entries, states = append(entries, e), append(states, e.Item.bytes); !possible {
+					break // One is enough to refuse, and the flow is waiting.
 				}
 			}
 		}
 		if len(states) > 0 {
 			if states, err = p.Migrate(l.plugin.StateFormat(), states); err != nil {
-				return nil, fmt.Errorf("%w, so the state of its keys cannot follow", err)
+				return nil, fmt.Errorf("%w, so the state of its keys cannot follow; give the plugin a migration, or restart with --reset", err)
 			}
 		}
 		commits = append(commits, func() {

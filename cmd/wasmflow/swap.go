@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmflow/host/runner"
+)
+
+func init() {
+	commands = append(commands, swapCommand)
+	runExtras = append(runExtras, swapServices)
+}
+
+func swapServices(s *runner.RunSettings) []cli.Flag {
+	var watch bool
+	// The verb is there before any command can ask for it.
+	s.Services = append([]runner.Service{runner.AnswerSwaps, runner.SwapOnHangup}, s.Services...)
+	s.Services = append(s.Services, func(ctx context.Context, session *runner.Session) (func(), error) {
+		if !watch {
+			return func() {}, nil
+		}
+		return runner.SwapOnChange(ctx, session)
+	})
+	return []cli.Flag{&cli.BoolFlag{Name: "watch", Usage: "swap whenever the pipeline file or a plugin changes", Destination: &watch}}
+}
+
+func swapCommand() *cli.Command {
+	var s runner.Settings
+	return &cli.Command{
+		Name:      "swap",
+		Usage:     "give a running pipeline the plugins, configs and expressions of its file",
+		ArgsUsage: "PIPELINE",
+		Description: `The file is compiled and checked here first, so a bad one changes nothing. No record is lost or doubled.
+
+   wasmflow swap clicks.yaml
+   wasmflow swap --dry-run --for 30s clicks.yaml
+
+Exit status: 0 done, 1 nothing is running or the new code failed, 2 wrong call or pipeline, or the swap is refused.`,
+		Flags: append(pipelineFlags(&s),
+			&cli.BoolFlag{Name: "dry-run", Usage: "run the file beside the running version, and show how the results differ"},
+			&cli.DurationFlag{Name: "for", Usage: "let a dry run read live input for `DURATION`", Value: 5 * time.Second},
+		),
+		Action: func(c *cli.Context) error {
+			if err := complete(c, &s); err != nil {
+				return err
+			}
+			switch duration := c.Duration("for"); {
+			case c.Bool("dry-run") && duration > 0:
+				return runner.Swap(c.Context, s, duration)
+			case c.IsSet("for"):
+				return usageError(c, errors.New("--for needs --dry-run, and a duration above 0"), true)
+			}
+			return runner.Swap(c.Context, s, 0)
+		},
+	}
+}
