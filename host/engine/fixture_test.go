@@ -1,0 +1,180 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"wasmflow/host/checkpoint"
+	"wasmflow/host/engine"
+	"wasmflow/host/flow"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/plugin"
+	"wasmflow/host/sink"
+	"wasmflow/host/world"
+)
+
+var updateFixture = flag.Bool("update", false, "write the stored checkpoint anew, which is only right for a format that was never released")
+
+const fixturePath = "testdata/stored/format-1.json"
+
+// fixture is what a run that was killed has left. Names stand in it for the repository's path and the plugins' hashes,
+// since those depend on the machine.
+type fixture struct {
+	Header      json.RawMessage   `json:"header"`
+	State       [][]byte          `json:"state"`
+	JournalFrom uint64            `json:"journal_from"`
+	Journal     []json.RawMessage `json:"journal"`
+}
+
+func TestStoredCheckpointAndJournalAreFinishedWithTheRightResults(t *testing.T) {
+	loader := plugin.NewLoader(plugin.Options{})
+	defer loader.Close()
+	p, err := pipeline.Load("testdata/stored/pipeline.yaml")
+	must(t, err)
+	for _, source := range p.Sources { // State has the paths of the records that it holds, so they must be the same anywhere.
+		source.Files = []string{"testdata/stored/in.jsonl"}
+	}
+	compiled, err := plan.Compile(t.Context(), p, plan.Options{Loader: loader})
+	must(t, err)
+	defer compiled.Close()
+	toNames, fromNames := standIns(t, compiled)
+	if *updateFixture {
+		text, err := json.MarshalIndent(killedRun(t, compiled), "", "\t")
+		must(t, err)
+		must(t, os.WriteFile(fixturePath, []byte(toNames.Replace(string(text))+"\n"), 0o644))
+	}
+	text, err := os.ReadFile(fixturePath)
+	must(t, err)
+	var stored fixture
+	must(t, json.Unmarshal([]byte(fromNames.Replace(string(text))), &stored))
+	stored.wantSubstance(t, p)
+
+	undisturbed := &notebook{}
+	run(t, p, loader, engine.Options{World: undisturbed})
+	for _, parallelism := range []int{1, 3} {
+		restored := &notebook{}
+		run(t, p, loader, engine.Options{World: restored, Store: stored.store(t, compiled), Parallelism: parallelism})
+		for name, got := range restored.pages {
+			if want := undisturbed.pages[name].lines[got.before:]; !slices.Equal(got.lines, want) {
+				t.Errorf("sink %s has\n%s\nwant\n%s", name, strings.Join(got.lines, "\n"), strings.Join(want, "\n"))
+			}
+		}
+		if all := restored.pages["all"]; all.before == 0 || len(all.lines) == 0 {
+			t.Fatalf("%d results came before the checkpoint, and %d after it", all.before, len(all.lines))
+		}
+	}
+}
+
+func standIns(t *testing.T, compiled *plan.Plan) (toNames, fromNames *strings.Replacer) {
+	root, err := filepath.Abs("../..")
+	must(t, err)
+	pairs := []string{root, "ROOT"}
+	for path, hash := range compiled.Version(nil).Pins {
+		pairs = append(pairs, hash, "HASH("+filepath.Base(path)+")")
+	}
+	toNames = strings.NewReplacer(pairs...)
+	slices.Reverse(pairs)
+	return toNames, strings.NewReplacer(pairs...)
+}
+
+func (f *fixture) wantSubstance(t *testing.T, p *pipeline.Pipeline) {
+	header, err := engine.ParseHeader(f.Header)
+	must(t, err)
+	for _, step := range p.Steps {
+		// A ranking is given in the epoch that brings its results, so between two epochs there is none.
+		if header.Nodes[step.Name].Entries == 0 && step.Top == nil {
+			t.Errorf("the fixture has no state of step %s", step.Name)
+		}
+	}
+	if len(f.Journal) == 0 {
+		t.Error("the fixture has no journal")
+	}
+}
+
+func (f *fixture) store(t *testing.T, compiled *plan.Plan) checkpoint.Store {
+	store := new(checkpoint.Memory).Open()
+	must(t, store.Save(t.Context(), &checkpoint.Checkpoint{Header: f.Header, State: f.State, Plugins: compiled.Modules(), JournalFrom: f.JournalFrom}))
+	for i, entry := range f.Journal {
+		must(t, store.Append(t.Context(), f.JournalFrom+uint64(i), entry))
+	}
+	return store
+}
+
+// killedRun stops twice, which leaves a checkpoint of several increments, and then once more with no checkpoint.
+func killedRun(t *testing.T, compiled *plan.Plan) fixture {
+	store := new(checkpoint.Memory).Open()
+	for _, through := range []checkpoint.Store{store, store, unsaved{store}} {
+		stop, results := make(chan struct{}), 0
+		enough := sync.OnceFunc(func() { close(stop) })
+		e, _, err := engine.Start(t.Context(), compiled, engine.Options{World: &notebook{}, Store: through, Parallelism: 2, EpochRecords: 3,
+			Tap: func(_ *plan.Sink, items []flow.Item) {
+				if results += len(items); results > 170 {
+					enough()
+				}
+			}})
+		must(t, err)
+		if _, err = e.Run(stop); !errors.Is(err, errUnsaved) {
+			must(t, err)
+		}
+	}
+	last, journal, err := store.Load(t.Context())
+	must(t, err)
+	left := fixture{Header: last.Header, State: last.State, JournalFrom: last.JournalFrom}
+	for _, entry := range journal {
+		left.Journal = append(left.Journal, entry)
+	}
+	return left
+}
+
+type unsaved struct{ checkpoint.Store }
+
+var errUnsaved = errors.New("killed")
+
+func (unsaved) Save(context.Context, *checkpoint.Checkpoint) error { return errUnsaved }
+
+// notebook reads real files, and keeps what each sink is given.
+type notebook struct {
+	world.World
+	pages map[string]*page
+}
+
+func (n *notebook) OpenSink(_ context.Context, request engine.SinkRequest) (_ sink.Sink, err error) {
+	if n.pages == nil {
+		n.pages = map[string]*page{}
+	}
+	p := &page{}
+	if n.pages[request.Name] = p; request.Mark != nil {
+		p.before, err = strconv.Atoi(string(request.Mark))
+	}
+	return p, err
+}
+
+// page is a sink whose mark is the number of lines before it.
+type page struct {
+	before int
+	lines  []string
+}
+
+func (p *page) Write(_ context.Context, batch *sink.Batch) error {
+	for i := range batch.Messages {
+		p.lines = append(p.lines, string(batch.Line(i)))
+	}
+	return nil
+}
+
+func (p *page) Mark(context.Context) ([]byte, error) {
+	return []byte(strconv.Itoa(p.before + len(p.lines))), nil
+}
+
+func (*page) Replayed(context.Context) error { return nil }
+func (*page) Close(bool) error               { return nil }
