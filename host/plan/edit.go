@@ -67,7 +67,10 @@ func (e *Edit) followSource(s *Source, before *pipeline.Source, old *Version) wa
 	}
 	if kept.Partitions = s.Watermark.PartitionBy == before.Watermark.PartitionBy; !kept.Partitions {
 		e.note("source %s learns its partitions anew; its watermark does not go back", s.Name)
-	} else if format, had := old.Formats[s.Name]; had && s.WatermarkPlugin != nil && s.WatermarkPlugin.CanMigrate(format) {
+		return kept
+	}
+	kept.Expected = before.Watermark.Expect
+	if format, had := old.Formats[s.Name]; had && s.WatermarkPlugin != nil && s.WatermarkPlugin.CanMigrate(format) {
 		kept.Generator = migration(s.WatermarkPlugin, format)
 	} else if s.WatermarkPlugin != nil {
 		e.note("the watermark generators of source %s start anew; its watermark does not go back", s.Name)

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"wasmflow/host/key"
+	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
 	"wasmflow/host/wire"
 )
@@ -37,6 +38,8 @@ func (t *Tracker) Save(w *wire.Writer) {
 type Kept struct {
 	// Partitions is false when records are now partitioned in another way. The log's watermark and clock stay.
 	Partitions bool
+	// Expected are the partitions that the saved tracker began with. Those that it has forgotten do not come back.
+	Expected []pipeline.Literal
 	// Generator turns a saved generator state into one for the present rules. It is nil if they are alike.
 	Generator func(state []byte) ([]byte, error)
 }
@@ -45,6 +48,12 @@ type Kept struct {
 func (t *Tracker) Restore(r *wire.Reader, kept Kept) {
 	for _, time := range t.times() {
 		*time = r.Int()
+	}
+	for _, expected := range kept.Expected {
+		if p := t.partitions.Find(key.Of(key.Canonical(expected.Value())), 0); p != nil {
+			t.merge.Remove(int(p.Slot))
+			t.partitions.Remove(p)
+		}
 	}
 	if t.started = r.Bool(); t.started {
 		for p := range t.counted { // Those that an edit has added to `expect` wait from now.

@@ -43,6 +43,9 @@ func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine
 func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	spec := request.Source
 	input := &engine.Input{Cursor: request.From, Kind: engine.File}
+	if request.First && w.Durable {
+		input.Cursor = file.Beginning(request.Name)
+	}
 	if request.Name == pipeline.Standard {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
 	} else if spec.Follow {

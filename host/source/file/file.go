@@ -44,6 +44,21 @@ func Open(options Options, from source.Cursor) source.Log {
 	return &log{options: options, from: from}
 }
 
+// Beginning is the start of the file that has the path now. Unlike the zero Cursor, it tells that file from one that
+// takes its name later. What is wrong with the file is left for Read to say.
+func Beginning(path string) source.Cursor {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return source.Cursor{}
+	}
+	r, _, err := openTail(Options{Path: path}, path, source.Cursor{})
+	if err != nil {
+		return source.Cursor{}
+	}
+	defer r.close()
+	_ = r.learnEncoding()
+	return r.cursor()
+}
+
 var errQuiet = errors.New("nothing more has arrived")
 
 // input is an open log.

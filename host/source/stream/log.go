@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
@@ -76,14 +75,12 @@ func (l *Log) Read(ctx context.Context, chunk *source.Chunk, size int) error {
 	l.pending.Store(l.consumer.pending)
 	switch {
 	case err != nil:
-		return l.named(err)
+		return err
 	case l.finished() && chunk.End == chunk.Start:
 		return io.EOF
 	}
 	return nil
 }
-
-func (l *Log) named(err error) error { return fmt.Errorf("source %s: %w", l.options.Source, err) }
 
 func (l *Log) finished() bool { return l.options.Once && l.next > l.end }
 

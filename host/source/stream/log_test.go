@@ -294,7 +294,7 @@ func TestStreamIsMadeOnlyOnTheEmbeddedServer(t *testing.T) {
 		"not a NATS subject": subjects("in..a"), "nats stream add": {Stream: "typo"},
 	} {
 		_, err := w.tryOpen(options, source.Cursor{})
-		wantError(t, err, "source events", phrase)
+		wantError(t, err, phrase)
 	}
 	var err error
 	w.broker, err = broker.Embed(broker.Options{Dir: t.TempDir()})

@@ -44,7 +44,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options, from source.Cu
 		if l.consumer != nil {
 			_ = l.Close()
 		}
-		return nil, l.named(err)
+		return nil, err
 	}
 	return l, nil
 }

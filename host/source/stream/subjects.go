@@ -33,14 +33,14 @@ func (l *Log) Subjects(ctx context.Context) ([]Subject, error) {
 	for {
 		err := l.broker.Retry(ctx, "list the subjects of stream "+c.stream, func(ctx context.Context) error { return c.start(ctx, config) })
 		if err != nil {
-			return nil, l.named(err)
+			return nil, err
 		}
 		subjects, err := l.collect(ctx, c)
 		if err == nil {
 			return subjects, nil
 		}
 		if !errors.Is(err, broker.ErrAgain) {
-			return nil, l.named(err)
+			return nil, err
 		}
 	}
 }

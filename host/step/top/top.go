@@ -79,7 +79,9 @@ func (l *logic) Record(item *flow.Item, k key.Key) {
 	e := l.shard.Entry(k, r.Time)
 	if b := &e.Item; b.ranked >= l.n {
 		last := b.candidates[l.n-1]
-		if last.order[0].Identical(l.order[0]) && l.compare(candidate{r.Text, l.order}, last) >= 0 {
+		// Sessions that end together may start apart, and then last is not the nth of this one's window.
+		ofOneWindow := b.candidates[0].order[0].Identical(l.order[0]) && last.order[0].Identical(l.order[0])
+		if ofOneWindow && l.compare(candidate{r.Text, l.order}, last) >= 0 {
 			return
 		}
 	}
