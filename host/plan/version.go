@@ -120,7 +120,8 @@ func (c *compiler) generations(s *Step) {
 		earlier = slices.Clone(c.options.After.Generations[s.Name])
 	}
 	if i := slices.IndexFunc(earlier, func(g Generation) bool { return g.Format == own.Format }); i >= 0 {
-		own.Number, earlier = earlier[i].Number, slices.Delete(earlier, i, i+1)
+		own.Number = earlier[i].Number
+		earlier = slices.Delete(earlier, i, i+1)
 	}
 	for slices.ContainsFunc(earlier, func(g Generation) bool { return g.Number == own.Number }) {
 		own.Number++
