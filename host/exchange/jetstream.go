@@ -22,6 +22,8 @@ const (
 	tick = 250 * time.Millisecond
 )
 
+const codeNoPeers, codeNoMemory jetstream.ErrorCode = 10005, 10028
+
 // ErrBroken is wrapped by the Err of a link that has failed in a way that a new attempt may not.
 var ErrBroken = errors.New("the link between the workers broke")
 
@@ -54,7 +56,7 @@ func Connect(ctx context.Context, b *broker.Broker, pipeline string) (*JetStream
 	j.config = jetstream.StreamConfig{
 		Name: "wasmflow-exchange-" + name, Description: "Frames on their way between the workers of a wasmflow pipeline",
 		Subjects: []string{j.stored + ">"}, RePublish: &jetstream.RePublish{Source: j.stored + ">", Destination: j.handed + ">"},
-		MaxBytes: streamBytes, Discard: jetstream.DiscardNew,
+		Storage: jetstream.MemoryStorage, MaxBytes: streamBytes, Discard: jetstream.DiscardNew,
 	}
 	return j, nil
 }
@@ -65,6 +67,12 @@ func (j *JetStream) Close() { j.side.Close() }
 // Prepare makes the stream if there is none, and empties it of earlier attempts. The leader calls it before each.
 func (j *JetStream) Prepare(ctx context.Context) error {
 	stream, err := j.side.OpenStream(ctx, j.config)
+	if broker.HasCode(err, codeNoMemory, codeNoPeers) {
+		// Many servers allow no streams in memory.
+		onDisk := j.config
+		onDisk.Storage = jetstream.FileStorage
+		stream, err = j.side.OpenStream(ctx, onDisk)
+	}
 	if err != nil {
 		return err
 	}
