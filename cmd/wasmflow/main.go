@@ -68,9 +68,12 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	return runner.Wrong(fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName))
 }
 
+// release is set by the build of the release archives.
+var release string
+
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
 		return info.Main.Version
 	}
-	return "unknown"
+	return release
 }

@@ -6,6 +6,7 @@ package flow
 
 import (
 	"math"
+	"slices"
 
 	"wasmflow/host/record"
 )
@@ -51,6 +52,18 @@ type Stream struct {
 // Add appends a record.
 func (s *Stream) Add(r *record.Record, tick Tick) {
 	s.Items = append(s.Items, Item{Record: r, Tick: tick})
+}
+
+// AddRun appends records at the ticks after one, and returns the last.
+func (s *Stream) AddRun(records []*record.Record, tick Tick) Tick {
+	n := len(s.Items)
+	s.Items = slices.Grow(s.Items, len(records))[:n+len(records)]
+	added := s.Items[n:]
+	for i, r := range records {
+		tick++
+		added[i] = Item{Record: r, Tick: tick}
+	}
+	return tick
 }
 
 // Reset empties the stream and keeps its storage.

@@ -49,7 +49,7 @@ func (t *Table[T]) Bytes() int64 {
 }
 
 func (t *Table[T]) fingerprint(hash uint64, scope int64) uint64 {
-	return Mix(hash+uint64(scope)*t.seed, t.seed) &^ (1<<32 - 1)
+	return (hash ^ uint64(scope)*0x9e3779b97f4a7c15>>16) * t.seed &^ (1<<32 - 1)
 }
 
 // Find returns the entry, or nil.
@@ -71,9 +71,28 @@ func (t *Table[T]) Find(k Key, scope int64) *Entry[T] {
 	}
 }
 
+// Warm brings into the cache what Find will most likely read for keys with these hashes, which it overwrites. It appends
+// the entries that it came to, which need not be theirs, and returns something that depends on them.
+func (t *Table[T]) Warm(hashes []uint64, scopes []int64, entries []*Entry[T]) (_ []*Entry[T], read int64) {
+	if t.slots == 0 {
+		return entries, 0
+	}
+	cells, shift := t.cells, t.shift&63
+	for i, hash := range hashes {
+		hashes[i] = cells[t.fingerprint(hash, scopes[i])>>shift]
+	}
+	for _, cell := range hashes {
+		e := t.At(max(uint32(cell), 1) - 1)
+		entries, read = append(entries, e), read+e.Scope
+	}
+	return entries, read
+}
+
 // Insert adds an entry that Find did not find.
 func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
-	if 4*(t.Len()+1) > 3*len(t.cells) {
+	// A table that is small anyway stays sparse, since each probe past the first is a branch that is mispredicted.
+	const small = 1 << 17
+	if n := t.Len() + 1; 4*n > 3*len(t.cells) || 4*n > len(t.cells) && len(t.cells) < small {
 		t.grow()
 	}
 	slot := t.slots

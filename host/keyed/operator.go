@@ -67,6 +67,8 @@ func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
 			operator: o, index: i, origin: origin}}
 		s.logic = newLogic(s)
 		s.batched, _ = s.logic.(Batched)
+		s.scoper, _ = s.logic.(Scoper)
+		s.warmer, _ = s.logic.(Warmer[S])
 		o.shards = append(o.shards, s)
 	}
 	return o

@@ -59,8 +59,10 @@ type Shard[S any] struct {
 	// mine has the shard's items by index. The next item is mine[item], and the next mark has index mark.
 	mine       []uint32
 	item, mark int
+	warming[S]
 	// While a mark is being handled, firing has the stamp of the last timer, and due has those that share its time.
 	marking bool
+	before  [timerKinds]int64
 	firing  Stamp
 	due     []dueEntry
 	dueRoom []dueEntry
@@ -107,13 +109,23 @@ func (s *Shard[S]) Remove(e *key.Entry[S]) {
 	s.table.Remove(e)
 }
 
-// Wake asks for a call of Timer at a time. An entry has one timer of each kind, and the earlier request stands, so
-// each call of Timer asks for the next.
+// Wake asks for a call of Timer at a time. One that has passed stands for now. An entry has one timer of each kind,
+// and the earlier request stands, so each call of Timer asks for the next.
 func (s *Shard[S]) Wake(e *key.Entry[S], kind TimerKind, time int64) {
-	if s.marking && s.firing.Index == firstTimerIndex+uint32(kind) {
-		time = max(time, s.firing.Time)
+	now := s.now(kind)
+	if index := firstTimerIndex + uint32(kind); s.marking && s.firing.Index == index {
+		now = s.firing.Time
+	} else if s.marking && s.firing.Index < index {
+		now = s.before[kind]
 	}
-	s.timers[kind].Set(e.Slot, min(time, record.EndOfTime-1))
+	s.timers[kind].Set(e.Slot, min(max(time, now), record.EndOfTime-1))
+}
+
+func (s *Shard[S]) now(kind TimerKind) int64 {
+	if kind == ClockTimer {
+		return s.Clock
+	}
+	return s.Watermark
 }
 
 // All yields each entry for reading and writing.
@@ -138,7 +150,7 @@ func (s *Shard[S]) begin() {
 			n++
 		}
 	}
-	s.mine, s.item, s.mark = mine[:n], 0, 0
+	s.mine, s.item, s.mark, s.warmed = mine[:n], 0, 0, 0
 	s.handled += int64(n)
 	if s.batched != nil {
 		s.batched.Begin(s.mine)
@@ -165,6 +177,9 @@ func (s *Shard[S]) advance() Stamp {
 			until = in.Marks[s.mark].Tick
 		}
 		for ; s.item < len(s.mine); s.item++ {
+			if s.item == s.warmed {
+				s.warm()
+			}
 			i := s.mine[s.item]
 			item := &in.Items[i]
 			if item.Tick > until {
@@ -184,8 +199,10 @@ func (s *Shard[S]) advance() Stamp {
 			return lastStamp
 		}
 		if !s.marking {
-			s.flushForTimers()
-			s.WatermarkBefore = s.Watermark
+			if s.flushForTimers(); s.passes(&in.Marks[s.mark].Progress) {
+				continue
+			}
+			s.WatermarkBefore, s.before = s.Watermark, [...]int64{s.Watermark, s.Watermark, s.Clock}
 			s.Progress, s.marking, s.firing = in.Marks[s.mark].Progress, true, Stamp{Tick: until}
 		}
 		if !s.fire(roundSize) {
@@ -193,6 +210,15 @@ func (s *Shard[S]) advance() Stamp {
 		}
 		s.marking = false
 	}
+}
+
+// passes takes a mark that makes no timer due, as most do.
+func (s *Shard[S]) passes(p *flow.Progress) bool {
+	if s.timers[EventTimer].Due(p.Watermark) || s.timers[EarlyTimer].Due(p.Watermark) || s.timers[ClockTimer].Due(p.Clock) {
+		return false
+	}
+	s.Progress = *p
+	return true
 }
 
 func (s *Shard[S]) flushForTimers() {
@@ -222,9 +248,9 @@ func (s *Shard[S]) fire(roundSize int) bool {
 // takeDue takes the timers of the next time that is due, in order of key.
 func (s *Shard[S]) takeDue() bool {
 	s.flushForTimers()
-	for kind, now := range [timerKinds]int64{s.Watermark, s.Watermark, s.Clock} {
+	for kind := range timerKinds {
 		index := firstTimerIndex + uint32(kind)
-		for index >= s.firing.Index && s.timers[kind].Due(now) {
+		for index >= s.firing.Index && s.timers[kind].Due(s.now(kind)) {
 			time, slots := s.timers[kind].Pop()
 			if len(slots) == 0 {
 				continue

@@ -137,7 +137,14 @@ func (l *Log) report(supply Supply) {
 // run takes records from a log until another has its turn, and returns how many.
 func (s *Sequencer) run(l *Log, records []*record.Record) int {
 	out := &l.source.Node.Output
-	for i, r := range records {
+	for i := 0; i < len(records); i++ {
+		if n := l.Skim(records[i:]); n > 0 {
+			s.tick = out[flow.Results].AddRun(records[i:i+n], s.tick)
+			if i += n; i == len(records) {
+				break
+			}
+		}
+		r := records[i]
 		fault, before := r.Fault, l.told.Watermark
 		if fault == nil {
 			l.Arrive(r)

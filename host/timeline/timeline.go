@@ -6,9 +6,13 @@ import (
 	"slices"
 )
 
-// Timeline is a sorted list in blocks, so that adding in any order stays cheap however long it grows.
-// Pointers to its points are valid until it next changes.
-type Timeline[T any] struct{ blocks [][]Point[T] }
+// Timeline is a sorted list in blocks, so that adding in any order stays cheap however long it grows. Most have one
+// block, which is reached with no step between. Pointers to its points are valid until it next changes.
+type Timeline[T any] struct {
+	// last is empty only if there are no earlier blocks.
+	last    []Point[T]
+	earlier *[][]Point[T]
+}
 
 // Point is an item at a time. The time may be changed in place as long as the order stays.
 type Point[T any] struct {
@@ -18,13 +22,27 @@ type Point[T any] struct {
 
 const blockSize = 256
 
+func (t *Timeline[T]) lastBlock() int {
+	if t.earlier == nil {
+		return 0
+	}
+	return len(*t.earlier)
+}
+
+func (t *Timeline[T]) block(b int) *[]Point[T] {
+	if b == t.lastBlock() {
+		return &t.last
+	}
+	return &(*t.earlier)[b]
+}
+
 // Empty reports whether there are no points.
-func (t *Timeline[T]) Empty() bool { return len(t.blocks) == 0 }
+func (t *Timeline[T]) Empty() bool { return len(t.last) == 0 }
 
 // Len is the number of points.
 func (t *Timeline[T]) Len() (n int) {
-	for _, block := range t.blocks {
-		n += len(block)
+	for b := range t.lastBlock() + 1 {
+		n += len(*t.block(b))
 	}
 	return n
 }
@@ -34,25 +52,44 @@ func (t *Timeline[T]) First() *Point[T] {
 	if t.Empty() {
 		return nil
 	}
-	return &t.blocks[0][0]
+	return &(*t.block(0))[0]
+}
+
+// Latest is the time of the last point, or zero.
+func (t *Timeline[T]) Latest() int64 {
+	if t.Empty() {
+		return 0
+	}
+	return t.last[len(t.last)-1].Time
 }
 
 // Ceiling returns the first point at or after a time, or nil.
 func (t *Timeline[T]) Ceiling(time int64) *Point[T] {
-	if b, i := t.seek(time); b < len(t.blocks) {
-		return &t.blocks[b][i]
+	last := t.last
+	n := len(last) - 1
+	if n < 0 || last[n].Time < time {
+		return nil
 	}
-	return nil
+	// Mostly it is one of the last two, and which cannot be predicted.
+	if before := max(n-1, 0); last[before].Time >= time {
+		n = before
+	}
+	if t.earlier == nil && (n == 0 || last[n-1].Time < time) {
+		return &last[n]
+	}
+	b, i := t.seek(time)
+	return &(*t.block(b))[i]
 }
 
 // Floor returns the last point at or before a time, or nil.
 func (t *Timeline[T]) Floor(time int64) *Point[T] {
 	b, i := t.seek(time + 1)
 	if i > 0 {
-		return &t.blocks[b][i-1]
+		return &(*t.block(b))[i-1]
 	}
 	if b > 0 {
-		return &t.blocks[b-1][len(t.blocks[b-1])-1]
+		block := *t.block(b - 1)
+		return &block[len(block)-1]
 	}
 	return nil
 }
@@ -60,8 +97,8 @@ func (t *Timeline[T]) Floor(time int64) *Point[T] {
 // Between yields the points from one time to another, both included.
 func (t *Timeline[T]) Between(from, to int64) iter.Seq[*Point[T]] {
 	return func(yield func(*Point[T]) bool) {
-		for b, i := t.seek(from); b < len(t.blocks); b, i = b+1, 0 {
-			for block := t.blocks[b]; i < len(block); i++ {
+		for b, i := t.seek(from); b <= t.lastBlock(); b, i = b+1, 0 {
+			for block := *t.block(b); i < len(block); i++ {
 				if block[i].Time > to || !yield(&block[i]) {
 					return
 				}
@@ -75,46 +112,55 @@ func (t *Timeline[T]) All() iter.Seq[*Point[T]] { return t.Between(-1<<63, 1<<63
 
 // Add puts an item after all others at its time.
 func (t *Timeline[T]) Add(time int64, item T) *Point[T] {
-	if t.Empty() {
-		t.blocks = append(t.blocks, nil)
-	}
-	b := len(t.blocks) - 1
-	i := len(t.blocks[b])
-	if i > 0 && t.blocks[b][i-1].Time > time {
+	b, i := t.lastBlock(), len(t.last)
+	if i > 0 && t.last[i-1].Time > time {
 		b, i = t.seek(time + 1)
 	}
-	if block := t.blocks[b]; len(block) == blockSize {
+	if full := *t.block(b); len(full) == blockSize {
 		const half = blockSize / 2
-		t.blocks = slices.Insert(t.blocks, b+1, slices.Clone(block[half:]))
-		clear(block[half:])
-		t.blocks[b] = block[:half]
-		if i > half {
+		if t.earlier == nil {
+			t.earlier = new([][]Point[T])
+		}
+		*t.block(b) = slices.Clone(full[half:])
+		clear(full[half:])
+		if *t.earlier = slices.Insert(*t.earlier, b, full[:half]); i > half {
 			b, i = b+1, i-half
 		}
 	}
-	t.blocks[b] = slices.Insert(t.blocks[b], i, Point[T]{time, item})
-	return &t.blocks[b][i]
+	block := t.block(b)
+	if *block = append(*block, Point[T]{}); i < len(*block)-1 {
+		copy((*block)[i+1:], (*block)[i:])
+	}
+	(*block)[i] = Point[T]{time, item}
+	return &(*block)[i]
 }
 
 // Remove takes out the first point at or after a time, which must exist, and returns its item.
 func (t *Timeline[T]) Remove(time int64) T {
-	b, i := 0, 0
-	if time > t.blocks[0][0].Time {
-		b, i = t.seek(time)
-	}
-	block := t.blocks[b]
-	item := block[i].Item
-	switch {
-	case len(block) == 1 && b == 0 && len(t.blocks) > 1:
-		t.blocks[0], t.blocks = nil, t.blocks[1:]
-	case len(block) == 1:
-		t.blocks = slices.Delete(t.blocks, b, b+1)
-	case i == 0 && len(block) > 16: // A short block moves down, and so keeps its room for the next Add.
-		block[0], t.blocks[b] = Point[T]{}, block[1:]
-	default:
-		t.blocks[b] = slices.Delete(block, i, i+1)
+	b, i := t.seek(time)
+	block := t.block(b)
+	item := (*block)[i].Item
+	if i == 0 && len(*block) > 16 { // A short block moves down, and so keeps its room for the next Add.
+		(*block)[0], *block = Point[T]{}, (*block)[1:]
+	} else if *block = slices.Delete(*block, i, i+1); len(*block) == 0 && t.earlier != nil {
+		t.drop(b)
 	}
 	return item
+}
+
+func (t *Timeline[T]) drop(b int) {
+	earlier := *t.earlier
+	if b == len(earlier) {
+		b, t.last = b-1, earlier[b-1]
+	}
+	switch earlier[b] = nil; {
+	case len(earlier) == 1:
+		t.earlier = nil
+	case b == 0:
+		*t.earlier = earlier[1:]
+	default:
+		*t.earlier = slices.Delete(earlier, b, b+1)
+	}
 }
 
 // Drain removes and yields the points at or before a time.
@@ -128,26 +174,25 @@ func (t *Timeline[T]) Drain(until int64) iter.Seq2[int64, T] {
 	}
 }
 
-// seek finds the first point at or after a time. Past the end it gives the block after the last.
-func (t *Timeline[T]) seek(time int64) (block, index int) {
-	for end := len(t.blocks); block < end; {
-		if middle := int(uint(block+end) / 2); t.blocks[middle][len(t.blocks[middle])-1].Time < time {
-			block = middle + 1
+// seek finds the first point at or after a time, or else the end of the last block.
+func (t *Timeline[T]) seek(time int64) (b, i int) {
+	if first := t.First(); first == nil || first.Time >= time {
+		return 0, 0
+	}
+	for end := t.lastBlock(); b < end; {
+		if middle := (b + end) / 2; (*t.earlier)[middle][len((*t.earlier)[middle])-1].Time < time {
+			b = middle + 1
 		} else {
 			end = middle
 		}
 	}
-	if block == len(t.blocks) {
-		return block, 0
-	}
-	points := t.blocks[block]
-	for n := len(points) - 1; n > 0; { // Written without an else so that it compiles to conditional moves.
-		half := (n + 1) / 2
-		step := 0
-		if points[index+half-1].Time < time {
-			step = half
+	points := *t.block(b)
+	for end := len(points); i < end; {
+		if middle := (i + end) / 2; points[middle].Time < time {
+			i = middle + 1
+		} else {
+			end = middle
 		}
-		index, n = index+step, n-half
 	}
-	return block, index
+	return b, i
 }

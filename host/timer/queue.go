@@ -1,104 +1,110 @@
 // Package timer keeps the times at which keys want to be woken.
 package timer
 
-import "wasmflow/host/record"
+import (
+	"math/bits"
 
-// Queue holds at most one timer for each slot. Timers at one time share a bucket, so that a million windows which end
-// together cost an append each. A timer that is moved or cancelled stays in its bucket, and is skipped there.
+	"wasmflow/host/record"
+)
+
+// Queue holds at most one timer for each slot, and none before the last that it gave.
+//
+// It is a radix heap: a timer lies in the bucket of the highest bit in which its time differs from the last that was
+// given. So setting one is an append, whether a million share a time or each has its own, and it moves a few times
+// before it fires. A timer that is moved or cancelled stays in its old bucket until that is next emptied.
 type Queue struct {
-	times   []int64 // By slot. EndOfTime is no timer.
-	heap    []*bucket
-	buckets map[int64]*bucket
-	recent  *bucket
-	spare   []*bucket
+	// Times are kept as ranks, which start at zero. times has the complement of each slot's, so that zero is no timer.
+	times   []uint64
+	last    uint64
+	buckets [64]bucket
+	// filled has a bit for each bucket that has slots.
+	filled uint64
+	// current has the timers at the last time.
+	current, given []uint32
 }
 
 type bucket struct {
-	time  int64
 	slots []uint32
+	// lowest is no later than any of them.
+	lowest uint64
 }
 
-// Due reports whether a timer is set at or before now.
-func (q *Queue) Due(now int64) bool { return len(q.heap) > 0 && q.heap[0].time <= now }
+func rankOf(time int64) uint64 { return uint64(time) ^ 1<<63 }
+func timeOf(rank uint64) int64 { return int64(rank ^ 1<<63) }
 
-// Next is the time of the first timer, or EndOfTime.
+// Due reports whether a timer may be set at or before now.
+func (q *Queue) Due(now int64) bool { return q.Next() <= min(now, record.EndOfTime-1) }
+
+// Next is no later than the first timer. It is EndOfTime if there is none.
 func (q *Queue) Next() int64 {
-	if len(q.heap) == 0 {
+	switch {
+	case len(q.current) > 0:
+		return timeOf(q.last)
+	case q.filled == 0:
 		return record.EndOfTime
 	}
-	return q.heap[0].time
+	return timeOf(q.buckets[bits.TrailingZeros64(q.filled)].lowest)
 }
 
 // Cancel removes a slot's timer, if it has one.
 func (q *Queue) Cancel(slot uint32) {
 	if int(slot) < len(q.times) {
-		q.times[slot] = record.EndOfTime
+		q.times[slot] = 0
 	}
 }
 
 // Bytes is about the memory that the timers take.
-func (q *Queue) Bytes() int64 { return 12*int64(len(q.times)) + 96*int64(len(q.heap)) }
+func (q *Queue) Bytes() int64 { return 12 * int64(len(q.times)) }
 
 // Set gives a slot a timer, unless it has one that is no later.
 func (q *Queue) Set(slot uint32, time int64) {
 	for int(slot) >= len(q.times) {
-		q.times = append(q.times, record.EndOfTime)
+		q.times = append(q.times, 0)
 	}
-	if time >= q.times[slot] {
+	if rank := rankOf(time); ^rank > q.times[slot] {
+		q.times[slot] = ^rank
+		q.place(slot, rank)
+	}
+}
+
+func (q *Queue) place(slot uint32, rank uint64) {
+	if rank == q.last {
+		q.current = append(q.current, slot)
 		return
 	}
-	q.times[slot] = time
-	if q.recent == nil || q.recent.time != time {
-		if q.recent = q.buckets[time]; q.recent == nil {
-			q.recent = q.push(time)
-		}
+	index := (bits.Len64(rank^q.last) - 1) & 63
+	b := &q.buckets[index]
+	if len(b.slots) == 0 {
+		b.lowest, q.filled = rank, q.filled|1<<index
 	}
-	q.recent.slots = append(q.recent.slots, slot)
+	b.slots, b.lowest = append(b.slots, slot), min(b.lowest, rank)
 }
 
-// Pop removes the timers of the first time. Their slots are valid until the next Set.
+// keptSlots is the most room that an empty bucket keeps, since a great many timers pass through one after another.
+const keptSlots = 1 << 14
+
+// Pop removes the timers at the Next time, of which there may be none. Their slots are valid until the next Pop.
 func (q *Queue) Pop() (time int64, slots []uint32) {
-	first, n := q.heap[0], len(q.heap)-1
-	moved, i := q.heap[n], 0
-	for child := 1; child < n; i, child = child, 2*child+1 {
-		if child+1 < n && q.heap[child+1].time < q.heap[child].time {
-			child++
+	if len(q.current) == 0 {
+		index := bits.TrailingZeros64(q.filled)
+		b := &q.buckets[index]
+		slots, b.slots = b.slots, nil
+		q.last, q.filled = b.lowest, q.filled&^(1<<index)
+		for _, slot := range slots {
+			if q.times[slot] != 0 {
+				q.place(slot, ^q.times[slot])
+			}
 		}
-		if moved.time <= q.heap[child].time {
-			break
-		}
-		q.heap[i] = q.heap[child]
-	}
-	q.heap[i] = moved
-	q.heap, q.recent = q.heap[:n], nil
-	delete(q.buckets, first.time)
-	if len(q.spare) < 8 {
-		q.spare = append(q.spare, first)
-	}
-	slots = first.slots[:0]
-	for _, slot := range first.slots {
-		if q.times[slot] == first.time {
-			q.times[slot], slots = record.EndOfTime, append(slots, slot)
+		if b.slots == nil && cap(slots) <= keptSlots {
+			b.slots = slots[:0]
 		}
 	}
-	return first.time, slots
-}
-
-func (q *Queue) push(time int64) *bucket {
-	var b *bucket
-	if n := len(q.spare); n > 0 {
-		b, q.spare = q.spare[n-1], q.spare[:n-1]
-	} else {
-		b = &bucket{}
+	q.given = q.given[:0]
+	for _, slot := range q.current {
+		if q.times[slot] == ^q.last {
+			q.times[slot], q.given = 0, append(q.given, slot)
+		}
 	}
-	b.time, b.slots = time, b.slots[:0]
-	if q.buckets == nil {
-		q.buckets = map[int64]*bucket{}
-	}
-	q.buckets[time] = b
-	q.heap = append(q.heap, b)
-	for i := len(q.heap) - 1; i > 0 && time < q.heap[(i-1)/2].time; i = (i - 1) / 2 {
-		q.heap[i], q.heap[(i-1)/2] = q.heap[(i-1)/2], b
-	}
-	return b
+	q.current = q.current[:0]
+	return timeOf(q.last), q.given
 }

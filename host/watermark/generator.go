@@ -50,8 +50,21 @@ func (t *Tracker) observe(records []*record.Record) (*key.Entry[partition], int6
 	return a.partitions[a.indexes[i]], a.answers[i], fault
 }
 
+// silentAnswers counts the next answers that are for these records, and no higher than a watermark.
+func (a *lookahead) silentAnswers(records []*record.Record, watermark int64) (n int) {
+	if len(a.faults) > 0 {
+		return 0
+	}
+	ahead := a.records[a.used:]
+	for answers := a.answers[a.used:]; n < min(len(ahead), len(records)) && answers[n] <= watermark && ahead[n] == records[n]; {
+		n++
+	}
+	return n
+}
+
 func (t *Tracker) lookAhead(records []*record.Record) {
-	a, clock := &t.ahead, t.Clock
+	a, clock, partitioned := &t.ahead, t.Clock, t.Partitioned()
+	var p *key.Entry[partition]
 	for _, r := range records[:min(len(records), max(a.size, shortestLookahead))] {
 		if r.Fault == nil && t.kind != NoClock {
 			clock = t.stamp(r, clock)
@@ -59,7 +72,9 @@ func (t *Tracker) lookAhead(records []*record.Record) {
 		if r.Fault != nil || t.isFuture(r, clock) {
 			continue
 		}
-		p := t.partitionOf(r)
+		if p == nil || partitioned {
+			p = t.partitionOf(r)
+		}
 		if p.Tag == 0 {
 			a.partitions = append(a.partitions, p)
 			p.Tag = uint32(len(a.partitions))

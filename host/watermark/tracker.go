@@ -2,6 +2,7 @@ package watermark
 
 import (
 	"math/bits"
+	"slices"
 
 	"wasmflow/host/key"
 	"wasmflow/host/pipeline"
@@ -170,6 +171,35 @@ func (t *Tracker) See(records []*record.Record) *record.Fault {
 	t.raise(p, answer)
 	t.update()
 	return nil
+}
+
+// Skim is Arrive and See for as many of the records as change nothing, and returns how many those are. It stops short
+// of any that it cannot tell at a glance.
+func (t *Tracker) Skim(records []*record.Record) int {
+	if t.kind != NoClock || !t.started {
+		return 0
+	}
+	if t.rules.Watermark == nil {
+		if i := slices.IndexFunc(records, func(r *record.Record) bool { return r.Fault != nil }); i >= 0 {
+			return i
+		}
+		return len(records)
+	}
+	if t.last == nil || t.rules.PartitionBy != "" {
+		return 0
+	}
+	p, a := &t.last.Item, &t.ahead
+	if t.rules.Generator != nil {
+		records = records[:a.silentAnswers(records, p.watermark)]
+	}
+	n, highest := 0, min(p.highest, record.AddTime(t.now, t.rules.MaxFuture))
+	for ; n < len(records) && records[n].Fault == nil && records[n].Time <= highest; n++ {
+		t.Disorder[bits.Len64(uint64(p.highest-records[n].Time))]++
+	}
+	if t.rules.Generator != nil {
+		a.used += n
+	}
+	return n
 }
 
 func (t *Tracker) isFuture(r *record.Record, clock int64) bool {

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
 
 	"wasmflow/host/sink"
 )
@@ -30,7 +32,11 @@ type replacer struct {
 	draft *appender
 	// madeFolders are those that the draft needed, innermost first.
 	madeFolders []string
+	syncing     errgroup.Group
+	unsynced    int
 }
+
+const syncBytes = 4 << 20
 
 // Replace puts all that is written in place of the file at path, in one step, when the sink is closed as finished.
 // Until then that file is untouched. Only a Resumable sink gives or takes a mark.
@@ -45,7 +51,7 @@ func Replace(ctx context.Context, path string, options ReplaceOptions, mark []by
 	// One name for each target, so that a run clears away the draft of one that was killed.
 	draft := fmt.Sprintf(".wasmflow-%016x.draft", xxhash.Sum64String(filepath.Base(target)))
 	r := &replacer{name: path, target: target, draftPath: filepath.Join(filepath.Dir(target), draft), options: options}
-	if len(mark) > 0 {
+	if r.syncing.SetLimit(1); len(mark) > 0 {
 		err = r.resume(mark)
 	} else if err = removeIfThere(r.draftPath); err == nil && !options.OmitEmpty {
 		err = r.begin()
@@ -139,6 +145,10 @@ func (r *replacer) Write(_ context.Context, batch *sink.Batch) error {
 	if r.draft.failed == nil {
 		_, r.draft.failed = r.draft.file.Write(batch.Lines)
 	}
+	// The disk works while the run does, which leaves little for the last sync to wait for.
+	if r.unsynced += len(batch.Lines); r.unsynced > syncBytes && r.syncing.TryGo(r.draft.file.Sync) {
+		r.unsynced = 0
+	}
 	return writeError(r.name, r.draft.failed)
 }
 
@@ -148,8 +158,8 @@ func (r *replacer) Mark(context.Context) ([]byte, error) {
 	if !r.options.Resumable || r.draft == nil {
 		return nil, nil
 	}
-	if r.draft.failed != nil {
-		return nil, writeError(r.name, r.draft.failed)
+	if err := cmp.Or(r.draft.failed, r.syncing.Wait()); err != nil {
+		return nil, writeError(r.name, err)
 	}
 	mark, err := r.draft.syncedMark()
 	return mark, writeError(r.name, err)
@@ -185,7 +195,7 @@ func (r *replacer) commit() error {
 	if r.draft.failed != nil {
 		return r.draft.failed
 	}
-	if err := errors.Join(r.draft.file.Sync(), r.draft.file.Close()); err != nil {
+	if err := errors.Join(r.syncing.Wait(), r.draft.file.Sync(), r.draft.file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(r.draftPath, r.target); err != nil {

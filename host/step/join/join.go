@@ -69,6 +69,14 @@ type joiner struct {
 	keepsUnmatched bool
 }
 
+// Warm implements keyed.Warmer.
+func (j *joiner) Warm(entries []*key.Entry[sides]) (read int64) {
+	for _, e := range entries {
+		read += e.Item[left].Latest() + e.Item[Right].Latest()
+	}
+	return read
+}
+
 // matters reports whether a record can have a part in a result. A null key joins nothing.
 func (j *joiner) matters(item *flow.Item) bool {
 	return item.Input == left && j.keepsUnmatched || !j.keys[item.Input].HasNull(item.Record)

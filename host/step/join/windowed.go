@@ -17,8 +17,13 @@ type windowed struct {
 	text []byte
 }
 
+func (j *windowed) Scopes(items []flow.Item, indexes []uint32, into []int64) {
+	j.grid.Starts(items, indexes, into)
+}
+
 func (j *windowed) Record(item *flow.Item, k key.Key) {
-	if start, end := j.grid.Window(item.Record.Time); end-1 <= j.shard.Watermark {
+	start := j.shard.Scope()
+	if end := j.grid.End(start); end-1 <= j.shard.Watermark {
 		j.shard.SetLate(item.Record, false)
 	} else if j.matters(item) {
 		e := j.shard.Entry(k, start)

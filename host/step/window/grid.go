@@ -4,6 +4,7 @@ import (
 	"sort"
 	"time"
 
+	"wasmflow/host/flow"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/timestamp"
 )
@@ -12,13 +13,17 @@ import (
 type Grid struct {
 	span   pipeline.Span
 	offset int64
-	zone   *time.Location
+	// zone is nil unless the windows follow the calendar.
+	zone *time.Location
 	// start and end are those of the last calendar window that was worked out.
 	start, end int64
 }
 
 // NewGrid returns the grid of a tumbling window.
 func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
+	if span.Unit == pipeline.Milliseconds {
+		return Grid{span: span, offset: offset}, nil
+	}
 	location, err := timestamp.Zone(zone)
 	return Grid{span: span, offset: offset, zone: location}, err
 }
@@ -30,7 +35,7 @@ func FixedGrid(sizeMs int64) Grid {
 
 // Window returns the window that holds a time.
 func (g *Grid) Window(ms int64) (start, end int64) {
-	if g.span.Unit == pipeline.Milliseconds {
+	if g.zone == nil {
 		start = floor(ms-g.offset, g.span.Count) + g.offset
 		return start, start + g.span.Count
 	}
@@ -38,6 +43,25 @@ func (g *Grid) Window(ms int64) (start, end int64) {
 		g.findOnCalendar(ms)
 	}
 	return g.start, g.end
+}
+
+// End is that of the window with a start.
+func (g *Grid) End(start int64) int64 {
+	if g.zone == nil {
+		return start + g.span.Count
+	}
+	_, end := g.Window(start)
+	return end
+}
+
+// Starts gives the start of the window of each of some items.
+func (g *Grid) Starts(items []flow.Item, indexes []uint32, into []int64) {
+	for n, i := range indexes {
+		into[n] = items[i].Record.Time
+	}
+	for n := range indexes {
+		into[n], _ = g.Window(into[n])
+	}
 }
 
 const dayMs = 24 * 60 * 60 * 1000

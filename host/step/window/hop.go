@@ -13,10 +13,14 @@ import (
 )
 
 // hops is the arithmetic of overlapping windows, each known by its start.
-type hops struct{ size, every, offset int64 }
+type hops struct {
+	size, every, offset int64
+	// cut is how long after the start of one window another ends.
+	cut int64
+}
 
 func hopsOf(config *pipeline.Window) hops {
-	return hops{config.Hop.Size, config.Hop.Every, config.Offset}
+	return hops{config.Hop.Size, config.Hop.Every, config.Offset, config.Hop.Size % config.Hop.Every}
 }
 
 // last is the latest window that holds a time.
@@ -31,7 +35,7 @@ func (h hops) firstOpen(watermark int64) int64 { return h.first(max(watermark, r
 // pane is the start of the stretch around a time in which no window starts or ends.
 func (h hops) pane(time int64) int64 {
 	start := h.last(time)
-	if end := start + h.size%h.every; time >= end {
+	if end := start + h.cut; time >= end {
 		return end
 	}
 	return start
@@ -95,6 +99,13 @@ func (h *hopping) usePanes(p *panes) {
 	})
 }
 
+func (h *hopping) Warm(entries []*key.Entry[panes]) (read int64) {
+	for _, e := range entries {
+		read += e.Item.Latest()
+	}
+	return read
+}
+
 func (h *hopping) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	start := h.pane(r.Time)
@@ -115,25 +126,29 @@ func (h *hopping) Record(item *flow.Item, k key.Key) {
 		h.shard.SetLate(r, true)
 	}
 	e := h.shard.Entry(k, 0)
+	if !behind && !h.mixed && e.Item.older == nil {
+		h.addToPane(e, &e.Item, start, item)
+		return
+	}
 	h.layers(e, func(l layer) {
 		if start >= l.from && (l.to == math.MaxInt64 || h.first(start) <= l.to) {
-			if h.addToPane(e, l, start, item); behind {
+			if h.addToPane(e, l.panes, start, item); behind {
 				h.revise(e, l, start)
 			}
 		}
 	})
 }
 
-func (h *hopping) addToPane(e *key.Entry[panes], l layer, start int64, item *flow.Item) {
-	pane := l.Ceiling(start)
+func (h *hopping) addToPane(e *key.Entry[panes], p *panes, start int64, item *flow.Item) {
+	pane := p.Ceiling(start)
 	if pane == nil || pane.Time != start {
-		pane = l.Add(start, h.newAccumulator())
+		pane = p.Add(start, h.newAccumulator())
 		h.shard.Charge(paneBytes)
-		h.wake(e, l.panes, h.shard.Watermark)
+		h.wake(e, p, h.shard.Watermark)
 	}
 	h.add(pane.Item.id, item)
-	if l.folds != nil && start < l.folds.until {
-		l.dropFolds()
+	if p.folds != nil && start < p.folds.until {
+		p.dropFolds()
 	}
 	if h.config.Early > 0 && !pane.Item.changed {
 		pane.Item.changed = true

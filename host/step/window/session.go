@@ -33,6 +33,13 @@ func (s *sessions) useEntry(e *key.Entry[sessionList]) {
 	}
 }
 
+func (s *sessions) Warm(entries []*key.Entry[sessionList]) (read int64) {
+	for _, e := range entries {
+		read += e.Item.Latest()
+	}
+	return read
+}
+
 func (s *sessions) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	start, end := r.Time, r.Time+s.config.Session

@@ -20,9 +20,14 @@ func (t *tumbling) useEntry(e *key.Entry[accumulator]) {
 	}
 }
 
+func (t *tumbling) Scopes(items []flow.Item, indexes []uint32, into []int64) {
+	t.grid.Starts(items, indexes, into)
+}
+
 func (t *tumbling) Record(item *flow.Item, k key.Key) {
 	r := item.Record
-	start, end := t.grid.Window(r.Time)
+	start := t.shard.Scope()
+	end := t.grid.End(start)
 	closed := t.isClosed(end)
 	if closed && t.isExpired(end) {
 		t.shard.SetLate(r, false)
