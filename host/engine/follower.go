@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,10 +40,8 @@ func Follow(ctx context.Context, link exchange.Link, loader *plugin.Loader, opti
 	for err == nil && e.ctx.Err() == nil {
 		err = f.obey()
 	}
-	if lost := e.ctx.Err() != nil; lost {
-		if err = context.Cause(e.ctx); errors.Is(err, link.Err()) || ctx.Err() != nil {
-			err = nil
-		}
+	if err = cmp.Or(context.Cause(e.ctx), err); errors.Is(err, link.Err()) || ctx.Err() != nil {
+		err = nil
 	}
 	e.fail(errClosed)
 	if e.intake != nil {
@@ -63,9 +62,10 @@ func (f *follower) prepare(loader *plugin.Loader, options func(*plan.Plan, bool)
 	}
 	modules := map[string][]byte{}
 	for _, hash := range b.Modules {
-		if modules[hash] = f.crew.next(exchange.Leader, flowLane); f.ctx.Err() != nil {
-			return nil
-		}
+		modules[hash] = f.crew.next(exchange.Leader, flowLane)
+	}
+	if err := f.ctx.Err(); err != nil {
+		return err
 	}
 	p, err := b.Version.Compile(f.ctx, loader, modules, nil)
 	if err != nil {

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
 	"wasmflow/host/keyed"
+	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
 	"wasmflow/host/watermark"
@@ -90,6 +93,10 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 		node.Progress = from.Nodes[s.Name].Out
 		for i, log := range from.Logs[s.Name] {
 			known[log.Name] = &from.Logs[s.Name][i]
+			if inside, ok := strings.CutPrefix(log.Name, folderOf(from.Version.Pipeline)); ok { // It may have moved with its folder.
+				moved := folderOf(e.Plan.Pipeline) + inside
+				known[moved] = cmp.Or(known[moved], known[log.Name])
+			}
 		}
 	}
 	var trackers []*watermark.Tracker
@@ -110,6 +117,8 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	e.sequencer.AddSource(node, trackers)
 	return nil
 }
+
+func folderOf(p *pipeline.Pipeline) string { return filepath.Dir(p.Path) + string(filepath.Separator) }
 
 // openLog opens a feed at its saved place, if it has one.
 func (e *Engine) openLog(f *feed, known *savedLog) error {

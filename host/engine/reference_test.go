@@ -76,16 +76,15 @@ func holdToReference(t *testing.T, seeds int, write func(seed uint64, dir string
 	}
 }
 
-func run(t testing.TB, p *pipeline.Pipeline, loader *plugin.Loader, options engine.Options) engine.Summary {
+func run(t testing.TB, p *pipeline.Pipeline, loader *plugin.Loader, options engine.Options) {
 	t.Helper()
 	compiled, err := plan.Compile(t.Context(), p, plan.Options{Loader: loader})
 	must(t, err)
 	defer compiled.Close()
 	e, _, err := engine.Start(t.Context(), compiled, options)
 	must(t, err)
-	summary, err := e.Run(nil)
+	_, err = e.Run(nil)
 	must(t, err)
-	return summary
 }
 
 // crewOf musters followers in this process.
