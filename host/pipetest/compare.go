@@ -98,7 +98,8 @@ func inAnyOrder(want, got []*entry) (changes []change) {
 	for i, missing := range without(want, got) {
 		c := change{want: missing}
 		if j := likest(missing, unexpected, i < mostPaired); j >= 0 {
-			c.got, unexpected = unexpected[j], slices.Delete(unexpected, j, j+1)
+			c.got = unexpected[j]
+			unexpected = slices.Delete(unexpected, j, j+1)
 		}
 		changes = append(changes, c)
 	}

@@ -1,9 +1,11 @@
 package pipetest
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
@@ -75,6 +77,9 @@ func parse(text []byte, path string) (t *test, err error) {
 	}
 	t = &test{path: path, text: text}
 	t.written, err = pipeline.Decode(text, path, "the test", t)
+	if err != nil && strings.Contains(err.Error(), " in input; ") {
+		err = errors.Join(err, errors.New("the fields of a record go under record, as in - record: {uid: u1}"))
+	}
 	return t, err
 }
 

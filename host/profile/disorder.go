@@ -43,10 +43,10 @@ func (d *disorder) covering(oneIn int64) int64 {
 	return d.bound(index)
 }
 
-// suggest covers every record, unless a few stragglers would make all results wait ten times as long.
+// suggest covers every record, unless a few stragglers would make all results wait ten times as long, and over 10 s.
 func (d *disorder) suggest() int64 {
 	most, all := d.covering(1000), d.covering(d.total+1)
-	if all <= 10*max(most, 100) {
+	if all <= 10*max(most, second) {
 		return all
 	}
 	return most

@@ -30,7 +30,7 @@ func (p page) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = terminal.Safe(cell)
 	}
-	fmt.Fprintln(p, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t"))
+	fmt.Fprintln(p, "  "+strings.Join(cells, "\t"))
 }
 
 func (p page) table(headings ...string) {
@@ -40,7 +40,8 @@ func (p page) table(headings ...string) {
 
 // Write shows what was found of a pipeline's sources.
 func Write(w io.Writer, of *pipeline.Pipeline, sources []*Source) error {
-	p := page{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	var text strings.Builder
+	p := page{tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)}
 	for i, s := range sources {
 		if i > 0 {
 			p.say("")
@@ -57,7 +58,9 @@ func Write(w io.Writer, of *pipeline.Pipeline, sources []*Source) error {
 			s.writeWatermark(p)
 		}
 	}
-	return p.Flush()
+	p.Flush()
+	_, err := io.WriteString(w, regexp.MustCompile(` +\n`).ReplaceAllString(text.String(), "\n"))
+	return err
 }
 
 func (s *Source) writeCounts(p page) {
@@ -128,7 +131,7 @@ func (s *Source) writePartitions(p page) {
 func (s *Source) writeDisorder(p page) {
 	const barWidth = 40
 	d := &s.disorder
-	p.table("out of order by", "records", "share", " ")
+	p.table("out of order by", "records", "share", "")
 	for i, n := range d.counts {
 		if n == 0 {
 			continue
@@ -143,7 +146,7 @@ func (s *Source) writeDisorder(p page) {
 }
 
 func (s *Source) writeForecasts(p page, canBeLate bool) {
-	p.table("bound", "late", "share", "added delay", " ")
+	p.table("bound", "late", "share", "added delay", "")
 	for _, f := range s.Forecasts {
 		var notes []string
 		if s.written() && s.Watermark.Plugin == nil && f.Bound == s.Watermark.Bound {
