@@ -14,7 +14,7 @@ import (
 
 // buildFile holds a line of JSON, with the fingerprint of each input by its path, and then the module. Its number
 // changes with that layout, and with the flags of any build.
-const buildFile = "build-1"
+const buildFile = "build-3"
 
 // recall returns the cached module, or nil if an input has changed. It runs no tool.
 func recall(entry cache.Entry) []byte {

@@ -33,7 +33,9 @@ func buildRust(j *job) error {
 			target = filepath.Join(entry, "target")
 		}
 	}
-	messages, err := j.run(cargo, "build", "--release", "--target", rustTarget, "--target-dir", target, "--message-format=json-render-diagnostics")
+	// The flags after -- make the names in stack traces readable.
+	messages, err := j.run(cargo, "rustc", "--lib", "--release", "--target", rustTarget, "--target-dir", target,
+		"--message-format=json-render-diagnostics", "--", "-Csymbol-mangling-version=v0", "-Clink-arg=--demangle")
 	if err != nil {
 		if strings.Contains(err.Error(), "target may not be installed") {
 			return &MissingError{j.language, "the target " + rustTarget, "with: rustup target add " + rustTarget}
