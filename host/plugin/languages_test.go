@@ -13,6 +13,10 @@ import (
 // languages lists each SDK's guest for abi/vectors, and its form of the example plugin.
 var languages = []struct{ name, conformance, example string }{
 	{"go", "../../sdk/go/conformance", "../../examples/languages/go"},
+	{"rust", "../../sdk/rust/conformance", "../../examples/languages/rust"},
+	{"c", "../../sdk/c/conformance", "../../examples/languages/c"},
+	{"zig", "../../sdk/c/conformance-zig", "../../examples/languages/zig"},
+	{"assemblyscript", "../../sdk/assemblyscript/conformance", "../../examples/languages/assemblyscript"},
 }
 
 // The tests share loaders, so that each module is compiled once.

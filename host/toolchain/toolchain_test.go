@@ -71,26 +71,28 @@ func create(t *testing.T, files map[string]string) string {
 	return filepath.Join(root, "plugin")
 }
 
+// check skips the test if a language's tools are missing, except in CI.
+func check(t *testing.T, err error) {
+	t.Helper()
+	if missing := (*MissingError)(nil); errors.As(err, &missing) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func expectAnswer(t *testing.T, path string, want uint64) {
 	t.Helper()
-	check := func(err error) {
-		t.Helper()
-		if missing := (*MissingError)(nil); errors.As(err, &missing) && os.Getenv("CI") == "" {
-			t.Skip(err)
-		} else if err != nil {
-			t.Fatal(err)
-		}
-	}
 	wasm, err := Load(t.Context(), path)
-	check(err)
+	check(t, err)
 	module, err := runtime.New(runtime.Options{}).Load(t.Context(), path, wasm, runtime.Limits{})
-	check(err)
+	check(t, err)
 	defer module.Close()
 	instance, err := module.Instantiate(nil)
-	check(err)
+	check(t, err)
 	defer instance.Close()
 	answer, err := instance.Function("answer")
-	check(err)
+	check(t, err)
 	if got, err := answer.Call(runtime.DefaultFuel); got != want || err != nil {
 		t.Fatalf("the answer is %d, %v; want %d", got, err, want)
 	}
