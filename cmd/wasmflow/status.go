@@ -10,7 +10,8 @@ func init() {
 	commands = append(commands, statusCommand)
 	runExtras = append(runExtras, func(s *runner.RunSettings) []cli.Flag {
 		var address string
-		s.Services = append(s.Services, runner.Monitor(runner.ShowProgress, runner.ServePage(&address)))
+		// The verb is there before any command can ask for it.
+		s.Services = append([]runner.Service{runner.Monitor(runner.ShowProgress, runner.ServePage(&address))}, s.Services...)
 		return []cli.Flag{&cli.StringFlag{Name: "http", Destination: &address,
 			Usage: "serve the web page, /metrics, /healthz and /readyz on `ADDR`; a port alone is on loopback"}}
 	})

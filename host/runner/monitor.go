@@ -55,6 +55,7 @@ type monitor struct {
 	view     *status.Report
 	looking  chan look
 	nextLook time.Time
+	cost     time.Duration
 	history  status.History
 	last     *status.Report
 }
@@ -122,7 +123,8 @@ func (m *monitor) refresh(e *engine.Engine) {
 	}
 	select {
 	case l := <-m.looking:
-		if m.looking, m.nextLook = nil, time.Now().Add(restFactor*l.cost); l.view != nil {
+		// One look may have been slow by accident.
+		if m.looking, m.nextLook, m.cost = nil, time.Now().Add(restFactor*min(l.cost, m.cost)), l.cost; l.view != nil {
 			m.view = l.view
 		}
 	case <-time.After(wait):

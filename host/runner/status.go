@@ -28,20 +28,18 @@ func Status(ctx context.Context, s StatusSettings) error {
 	}
 	var r *status.Report
 	for {
-		if r, err = s.fetch(ctx, p, r); err == nil {
+		if r, err = s.fetch(ctx, p, r); err == nil && ctx.Err() == nil {
 			err = s.show(r)
 		}
-		if s.Watch && ctx.Err() != nil {
-			break
-		} else if err != nil || !s.Watch {
+		if err != nil || !s.Watch {
 			return err
 		}
 		select {
 		case <-time.After(samplePeriod):
 		case <-ctx.Done():
+			return nil
 		}
 	}
-	return nil
 }
 
 // fetch asks the run, or else the checkpoint. A watch reads that only when it begins, and later keeps what it last

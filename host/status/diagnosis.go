@@ -129,6 +129,8 @@ func (r *Report) halted() *Diagnosis {
 	case r.Phase == Starting:
 		return &Diagnosis{StartingUp, problemIf(r.Server.Waiting != ""), "",
 			"It is starting: opening its sources and sinks, and catching up with its checkpoint." + prefixed(" It is ", r.Server.Waiting, "."), ""}
+	case r.Seen == NoTime && r.slow() == nil:
+		return &Diagnosis{StartingUp, Notice, "", "It is at work on its first records.", ""}
 	case r.Paused != "":
 		return &Diagnosis{Paused, Problem, "", "The run is paused, with its records intact: " + firstLine(r.Paused) + ".",
 			"Mend the plugin and swap, or swap with no change to reject these records."}
@@ -147,8 +149,9 @@ func (r *Report) slow() *Diagnosis {
 	// A slow sink holds the steps up, and a slow step the sources.
 	for _, nodes := range [][]Node{r.Sinks, r.Steps, r.Sources} {
 		for i := range nodes {
-			if n := &nodes[i]; n.StuckMs >= patienceMs || behind && n.Busy >= slowShare {
-				return r.blame(n, problemIf(losing || n.StuckMs >= patienceMs), backlog)
+			n := &nodes[i]
+			if stuck := n.StuckMs >= patienceMs || n.IsSink() && n.StuckMs > 0 && r.Server.Waiting != ""; stuck || behind && n.Busy >= slowShare {
+				return r.blame(n, stuck, problemIf(losing || stuck), backlog)
 			}
 		}
 	}
@@ -158,10 +161,10 @@ func (r *Report) slow() *Diagnosis {
 	return nil
 }
 
-func (r *Report) blame(n *Node, level Level, backlog int64) *Diagnosis {
+func (r *Report) blame(n *Node, stuck bool, level Level, backlog int64) *Diagnosis {
 	d := &Diagnosis{Cause: SlowStep, Level: level, Culprit: n.Name, Advice: "Make it cheaper, filter before it, or give the run more cores."}
 	how := fmt.Sprintf("takes %.0f%% of the time and handles %s records a second", 100*n.Busy, rate(n.Rate))
-	if n.StuckMs >= patienceMs {
+	if stuck {
 		how = "has been at one batch for " + span(n.StuckMs)
 	}
 	if n.IsSink() {

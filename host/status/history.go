@@ -7,7 +7,7 @@ import (
 
 const (
 	// recentMs is how far back the recent counts and the rates look.
-	recentMs = 5000
+	recentMs, mostRecent = 5000, 100
 	// A trail has a value about each second, for two minutes.
 	momentMs, mostMoments = 900, 120
 )
@@ -32,10 +32,10 @@ type trailName struct {
 
 // Add completes a report that is newer than all before, with its diagnosis too, and remembers it.
 func (h *History) Add(r *Report) {
-	if n := len(h.past); n > 0 && h.past[n-1].Phase != r.Phase {
+	if n := len(h.past); n > 0 && h.past[n-1].Seen == NoTime {
 		h.past = nil
 	}
-	for len(h.past) > 1 && r.Time.Since(h.past[1].Time) >= recentMs {
+	for len(h.past) > mostRecent || len(h.past) > 1 && r.Seen.Since(h.past[1].Seen) >= recentMs {
 		h.past = h.past[1:]
 	}
 	h.past = append(h.past, r)
@@ -43,15 +43,17 @@ func (h *History) Add(r *Report) {
 	firstNodes, lastNodes := first.Nodes(), last.Nodes()
 	for i, n := range r.Nodes() {
 		n.Recent = n.since(&firstNodes[i].Counts)
-		if ms := float64(r.Time.Since(first.Time)); ms > 0 {
-			n.Rate, n.Busy = float64(n.Recent.In)*1000/ms, min(float64(n.Recent.BusyMs)/ms, 1)
+		// The counts are as old as the view, but the meters are not.
+		if ms := float64(r.Seen.Since(first.Seen)); ms > 0 {
+			n.Rate, n.OutRate = float64(n.Recent.In)*1000/ms, float64(n.Recent.Out)*1000/ms
 		}
+		n.Busy = min(float64(n.Recent.BusyMs)/float64(max(r.Time.Since(first.Time), 1)), 1)
 		if r == last {
 			n.continueRows(&Node{})
 			continue
 		}
 		if n.continueRows(lastNodes[i]); n.Input != nil {
-			n.continueInput(lastNodes[i], r.Time.Since(last.Time))
+			n.continueInput(lastNodes[i], r.Seen.Since(last.Seen))
 			n.Input.Gaining = n.Input.Backlog < firstNodes[i].Input.Backlog
 		}
 	}
@@ -116,6 +118,7 @@ func (n *Node) continueInput(last *Node, passedMs int64) {
 	if n.Watermark == last.Watermark && last.Input.Highest != NoTime {
 		n.Input.StoodMs = last.Input.StoodMs + passedMs
 	}
+	n.Input.Rising = last.Watermark != NoTime && n.Watermark > last.Watermark || last.Input.Rising && n.Input.StoodMs < patienceMs
 	if n.Input.Behind && last.Input.Behind {
 		n.Input.BehindMs = last.Input.BehindMs + passedMs
 	}

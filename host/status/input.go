@@ -23,8 +23,9 @@ type Input struct {
 	// Clock is the highest of its logs', and Highest the highest event time of its partitions.
 	Clock   Time `json:"clock"`
 	Highest Time `json:"highest"`
-	// StoodMs is how long its watermark has not risen.
+	// StoodMs is how long its watermark has not risen, and Rising is set if it has been seen to of late.
 	StoodMs int64 `json:"stood_ms"`
+	Rising  bool  `json:"rising,omitempty"`
 	// SilentMs is how long no partition has had a record. It is negative if that is not known.
 	SilentMs int64 `json:"silent_ms"`
 

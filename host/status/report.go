@@ -83,9 +83,10 @@ type Node struct {
 	// Counts are those of this run, and Recent those of the last few seconds.
 	Counts
 	Recent Counts `json:"recent"`
-	// Rate is in records taken a second, and Busy is the share of the time spent here, both of late.
-	Rate float64 `json:"rate"`
-	Busy float64 `json:"busy"`
+	// Rate and OutRate are in records a second, and Busy is the share of the time spent here, all of late.
+	Rate    float64 `json:"rate"`
+	OutRate float64 `json:"out_rate"`
+	Busy    float64 `json:"busy"`
 	// StuckMs is how long it has been at its present piece of work.
 	StuckMs int64 `json:"stuck_ms,omitempty"`
 	// RejectedInARow and FutureInARow count the last records, if they were all of that kind.

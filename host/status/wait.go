@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const (
@@ -59,7 +60,8 @@ func (n *Node) reading() string {
 }
 
 func noInputAdvice(source *Node) string {
-	return prefixed("Check that something is being sent to it: ", source.Does, ".")
+	reads, _, _ := strings.Cut(source.Does, "; ")
+	return prefixed("Check that something is being sent to `", reads, "`.")
 }
 
 // wait is that of one step. The sentences of its methods go on from "waits for".
@@ -163,7 +165,7 @@ func (w wait) source(s *Node) Diagnosis {
 	case in.Clock.Known() && s.Watermark.Known() && s.Watermark.Since(in.Clock) > aheadMs:
 		return Diagnosis{FutureTimes, Problem, s.Name,
 			fmt.Sprintf("%s, whose watermark a time from the future has put %s ahead of the clock. Records of the present are late.", s.title(), span(s.Watermark.Since(in.Clock))),
-			"Lower `watermark.max_future`, and start with `--reset " + s.Name + "`."}
+			"Lower `watermark.max_future`, and start over with `--fresh`."}
 	}
 	if d := w.generator(s); d != nil {
 		return *d
@@ -243,8 +245,10 @@ func (w wait) partition(s *Node, p *Partition) *Diagnosis {
 		d.Sentence = fmt.Sprintf("%s, which has sent nothing for %s while others do.%s", name, span(p.SilentMs), idleIn(p))
 		d.Advice = "Check its sender. A shorter `watermark.idle` bounds the wait."
 	case in.Highest.Since(p.Highest) >= laggingMs && in.Live:
-		d.Cause = Lagging
-		d.Sentence = fmt.Sprintf("%s, whose event time moves but lies %s behind the newest.", name, span(in.Highest.Since(p.Highest)))
+		if d.Cause = Lagging; !in.Rising { // It may yet turn out to be silent.
+			d.Level = Notice
+		}
+		d.Sentence = fmt.Sprintf("%s, whose event time lies %s behind the newest.", name, span(in.Highest.Since(p.Highest)))
 		d.Advice = "Check the sender's clock. With `watermark.max_lag` the others go on, and its records become late."
 	default:
 		return nil

@@ -1,0 +1,284 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker"
+	"wasmflow/host/broker/brokertest"
+	"wasmflow/host/runner"
+	"wasmflow/host/status"
+)
+
+const sensorsPipeline = `name: sensors
+sources:
+  sensors: {nats: {subject: "sensors.>"}, time: t, watermark: {bound: 0}}
+steps:
+  - window: {tumble: 1s, aggregate: {n: count()}}
+sinks:
+  - {name: out, file: out.jsonl}
+`
+
+// sensors is a run of sensorsPipeline on a server of its own.
+type sensors struct {
+	*testing.T
+	*process
+	server *brokertest.Server
+	client *broker.Broker
+	path   string
+	began  int64
+}
+
+// startSensors replaces each old text of the pipeline by the new one that follows it. prepare may be nil.
+func startSensors(t *testing.T, prepare func(*sensors), oldNew ...string) *sensors {
+	s := &sensors{T: t, server: brokertest.Start(t), began: time.Now().UnixMilli()}
+	s.client = s.server.Connect()
+	s.addStream(jetstream.StreamConfig{Name: "IN", Subjects: []string{"sensors.>", "alarms.>"}})
+	s.path = write(t, t.TempDir(), "sensors.yaml", "%s", strings.NewReplacer(oldNew...).Replace(sensorsPipeline))
+	if s.process = command(t, "run", s.path, "--nats", s.server.URL, "--http", "0"); prepare != nil {
+		prepare(s)
+	}
+	s.start()
+	for deadline := time.Now().Add(2 * time.Minute); s.ask().Phase != status.Running; time.Sleep(50 * time.Millisecond) { // Plugins may have to be built.
+		if time.Now().After(deadline) {
+			t.Fatal("the run did not start")
+		}
+	}
+	return s
+}
+
+func (s *sensors) addStream(config jetstream.StreamConfig) {
+	_, err := s.client.Data.JS.CreateStream(s.Context(), config)
+	brokertest.Must(s.T, err)
+}
+
+func (s *sensors) sendAt(subject string, ms int64) {
+	_ = s.client.Data.Conn.Publish(subject, fmt.Appendf(nil, `{"k":1,"t":%d}`, ms)) // The server may have been stopped.
+}
+
+// keep calls send twenty times a second, with the clock, until the test ends.
+func (s *sensors) keep(send func(now int64)) {
+	var sending sync.WaitGroup
+	s.Cleanup(sending.Wait)
+	sending.Go(func() {
+		for ; s.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			send(time.Now().UnixMilli())
+		}
+	})
+}
+
+// ask does what `status --json` does, but in this process, since it is done often.
+func (s *sensors) ask() *status.Report {
+	var out bytes.Buffer
+	settings := runner.StatusSettings{Settings: runner.Settings{Path: s.path, Stdout: &out, Server: broker.Options{URL: s.server.URL}}, JSON: true}
+	ctx, cancel := context.WithTimeout(s.Context(), 20*time.Second)
+	defer cancel()
+	r := &status.Report{}
+	if runner.Status(ctx, settings) == nil {
+		brokertest.Must(s.T, json.Unmarshal(out.Bytes(), r))
+	}
+	return r
+}
+
+// want waits until status names a cause, at a level and with some words, and fails if it takes anything else for a problem.
+func (s *sensors) want(cause status.Cause, level status.Level, words ...string) *status.Report {
+	s.Helper()
+	var r *status.Report
+	for held, deadline := 0, time.Now().Add(time.Minute); held < 3; time.Sleep(300 * time.Millisecond) {
+		if r = s.ask(); r.Level == status.Problem && r.Cause != cause && r.Cause != status.NoInput || time.Now().After(deadline) {
+			s.Fatalf("status names %s (%s), want %s (%s) with %q:\n%s", r.Cause, r.Level, cause, level, words, r.Text())
+		}
+		if held++; r.Cause != cause || r.Level != level || !hasAll(r.Sentence+" "+r.Advice, words...) {
+			held = 0
+		}
+	}
+	s.Log(r.Sentence, r.Advice)
+	return r
+}
+
+func hasAll(text string, words ...string) bool {
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *sensors) keepFlowing() { s.keep(func(now int64) { s.sendAt("sensors.1", now) }) }
+
+var causes = map[string]func(t *testing.T){
+	"flowing": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keep(func(now int64) { s.sendAt("sensors.1", now); s.sendAt("sensors.2", now) })
+		s.want(status.Flowing, status.OK, "The window that ends")
+	},
+	"no input": func(t *testing.T) {
+		startSensors(t, nil).want(status.NoInput, status.Problem, "source `sensors`", "sensors.>")
+	},
+	"silent": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.sendAt("sensors.7", time.Now().UnixMilli())
+		s.keepFlowing()
+		s.want(status.Silent, status.Problem, "`sensors.7`, which has sent nothing for", "It becomes idle in")
+	},
+	"stuck, and logged unasked": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "bound: 0, idle: 5m")
+		s.keep(func(now int64) { s.sendAt("sensors.7", s.began); s.sendAt("sensors.1", now) })
+		s.want(status.Stuck, status.Problem, "`sensors.7`, whose event time has stood at", "while it keeps sending. It becomes idle in 4m")
+		s.await("waits for `sensors.7`, whose event time has stood at")
+		s.want(status.Stuck, status.Problem)
+		if n := strings.Count(s.stop().stderr.String(), "cause=stuck_partition"); n != 1 {
+			t.Errorf("it was logged %d times", n)
+		}
+	},
+	"all stuck": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "bound: 0, idle: 1s")
+		s.keep(func(int64) { s.sendAt("sensors.7", s.began) })
+		s.want(status.Stuck, status.Problem, "`sensors.7`", "No partition makes progress")
+	},
+	"lagging": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keep(func(now int64) { s.sendAt("sensors.7", now-90_500); s.sendAt("sensors.1", now) })
+		s.want(status.Lagging, status.Problem, "`sensors.7`, whose event time lies 1m30s behind")
+	},
+	"expected": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "bound: 0, expect: [sensors.9]")
+		s.keepFlowing()
+		s.want(status.Missing, status.Problem, "`sensors.9`, which is expected and has sent nothing")
+	},
+	"quiet": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.sendAt("sensors.1", s.began)
+		s.sendAt("sensors.2", s.began+1)
+		s.want(status.Quiet, status.Problem, "source `sensors`, which has been quiet for", "when_quiet: advance")
+	},
+	"future": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keep(func(now int64) { s.sendAt("sensors.1", now+3_600_000) })
+		s.want(status.FutureTimes, status.Problem, "times from the future", "time.zone")
+	},
+	"future with no limit": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "bound: 0, max_future: none")
+		s.sendAt("sensors.1", s.began+86_400_000)
+		s.keepFlowing()
+		s.want(status.FutureTimes, status.Problem, "ahead of the clock")
+	},
+	"generator": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "config: {field: mark}, plugin: "+inRepository(t, "plugins/punctuated"))
+		s.keepFlowing()
+		s.want(status.SilentGenerator, status.Problem, "the watermark plugin of source `sensors`, which has given no watermark")
+	},
+	"upstream": func(t *testing.T) {
+		s := startSensors(t, nil, "bound: 0", "upstream: true")
+		s.keepFlowing()
+		s.want(status.SilentGenerator, status.Problem, "the pipeline upstream", "watermarks: true")
+	},
+	"all rejected": func(t *testing.T) {
+		s := startSensors(t, nil, "time: t", "time: when")
+		s.keepFlowing()
+		s.want(status.AllRejected, status.Problem, "source `sensors`", `"when"`, "rejected.jsonl")
+	},
+	"all filtered": func(t *testing.T) {
+		s := startSensors(t, nil, "steps:", "steps:\n  - filter: K == 1")
+		s.keepFlowing()
+		s.want(status.AllFiltered, status.Problem, "step `filter`", "`K`")
+	},
+	"many late": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keep(func(now int64) { s.sendAt("sensors.1", now); s.sendAt("sensors.1", now-19_500) })
+		s.want(status.ManyLate, status.Problem, "step `window`", "longer by 20s")
+	},
+	"many rejected": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keep(func(now int64) { s.sendAt("sensors.1", now); s.sendAt("sensors.1", 5) })
+		s.want(status.ManyRejected, status.Problem, "source `sensors`", "were rejected: time field")
+	},
+	"paused": func(t *testing.T) {
+		s := startSensors(t, nil, "aggregate: {n: count()}", "config: {field: absent}, plugin: "+inRepository(t, "examples/languages/go"))
+		for range 20 {
+			s.sendAt("sensors.1", s.began)
+		}
+		s.want(status.Paused, status.Problem, "fails on every record")
+		s.wantPage("readyz", 503, "paused")
+	},
+	"join": func(t *testing.T) {
+		s := startSensors(t, nil, "steps:", `  alarms: {nats: {subject: "alarms.>"}, time: t, watermark: {bound: 0}}
+steps:`, "window: {tumble: 1s, aggregate: {n: count()}}", "{from: sensors, join: {with: alarms, key: k, tumble: 1s}}")
+		s.sendAt("alarms.1", time.Now().UnixMilli())
+		s.keepFlowing()
+		s.want(status.OtherSide, status.Problem, "Step `join` waits for its other side, `alarms`", "quiet")
+	},
+	"blocked sink": func(t *testing.T) {
+		s := startSensors(t, func(s *sensors) {
+			unread, pipe, err := os.Pipe()
+			brokertest.Must(t, err)
+			t.Cleanup(func() { unread.Close(); pipe.Close() })
+			s.Stdout = pipe
+		}, "out.jsonl", `"-"`, "window: {tumble: 1s, aggregate: {n: count()}}", `set: {wide: 'repeat("x", 100000)'}`)
+		s.keepFlowing()
+		s.want(status.SlowSink, status.Problem, "sink `out`, which has been at one batch for")
+	},
+	"full stream": func(t *testing.T) {
+		s := startSensors(t, func(s *sensors) {
+			s.addStream(jetstream.StreamConfig{Name: "OUT", Subjects: []string{"out"}, MaxMsgs: 1, Discard: jetstream.DiscardNew})
+		}, "file: out.jsonl", "nats: out")
+		s.keepFlowing()
+		s.want(status.SlowSink, status.Problem, "sink `out`", "maximum messages")
+	},
+	"lost server": func(t *testing.T) {
+		s := startSensors(t, nil)
+		s.keepFlowing()
+		s.want(status.Flowing, status.OK)
+		s.wantPage("readyz", 200, "ok")
+		s.server.Stop()
+		s.want(status.LostServer, status.Problem, s.server.URL)
+		s.wantPage("readyz", 503, "lost_server")
+		s.wantPage("healthz", 200, "ok")
+	},
+}
+
+// The runs mostly wait, so many go on at once.
+func TestStatusNamesEachCauseAndNoOther(t *testing.T) {
+	var all sync.WaitGroup
+	places := make(chan struct{}, 8)
+	for name, test := range causes {
+		places <- struct{}{}
+		all.Go(func() {
+			defer func() { <-places }()
+			t.Run(name, test)
+		})
+	}
+	all.Wait()
+}
+
+// A slow step takes a core, and so runs alone.
+func TestStatusNamesTheSlowStep(t *testing.T) {
+	s := startSensors(t, func(s *sensors) { s.Args = append(s.Args, "--parallelism", "1") }, "steps:",
+		"steps:\n  - filter: k == 1\n  - {name: heavy, map: {config: {rounds: 10000000}, plugin: "+inRepository(t, "examples/backpressure/slow")+"}}")
+	s.keep(func(now int64) {
+		for range 50 {
+			s.sendAt("sensors.1", now)
+		}
+	})
+	s.want(status.SlowStep, status.Problem, "step `heavy`, which takes")
+}
+
+func TestStatusAnswersWhileAStepDoesNot(t *testing.T) {
+	s := startSensors(t, nil, "steps:", "steps:\n  - {name: endless, map: {config: {rounds: 1000000000000}, limits: {fuel: 1000000000000000}, plugin: "+
+		inRepository(t, "examples/backpressure/slow")+"}}")
+	s.keepFlowing()
+	s.want(status.SlowStep, status.Problem, "step `endless`, which has been at one batch for")
+	s.wantStatus(nil, "The figures below are")
+}
