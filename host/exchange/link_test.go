@@ -132,6 +132,15 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 	}
 }
 
+func TestAServerWithNoMemoryForStreams(t *testing.T) {
+	t.Parallel()
+	server := brokertest.Start(t, `no_auth_user: u
+		accounts: {A: {users: [{user: u, password: p}], jetstream: {max_mem: 0, max_file: 1GB}}}`)
+	crew := connect(t, server, server)
+	converse(t, openAll(t, crew, "a"), 50, 1<<20)
+	awaitEmpty(t, crew[0])
+}
+
 func TestAFullStreamPushesBackUntilALateWorkerReadsIt(t *testing.T) {
 	t.Parallel()
 	server := brokertest.Start(t)
