@@ -42,6 +42,8 @@ type Options struct {
 	AsidePrefix string
 	// Muster is set for a run that is shared, and links each engine to a crew that it leads.
 	Muster func(context.Context) (exchange.Link, error)
+	// Delivered says that all in the journal is known to have reached the sinks, so standard output need not repeat it.
+	Delivered bool
 	// Tap may be nil.
 	Tap Tap
 	// EpochRecords, RoundRecords and ChunkBytes bound those units of work. Zero stands for the default.

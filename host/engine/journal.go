@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 
+	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/sequencer"
 )
@@ -64,6 +65,10 @@ var ErrInputGone = errors.New("no longer has all the records that the last run r
 
 // replay runs the journalled epochs again. The sinks recognise what they have already stored.
 func (e *Engine) replay(from *saved) error {
+	for _, o := range e.outlets {
+		o.muted = e.options.Delivered && o.File == pipeline.Standard
+		defer func() { o.muted = false }()
+	}
 	for _, events := range from.journal {
 		for _, event := range events {
 			if err := e.repeatEvent(event, from.modules); err != nil {

@@ -16,6 +16,7 @@ type outlet struct {
 	subject func(*record.Record) string
 	// target is nil if the records are discarded. Only the courier calls it.
 	target sink.Sink
+	muted  bool
 	// count is the number of records that have reached it.
 	count int64
 	// announced is the last watermark that it was given.
@@ -26,7 +27,7 @@ type outlet struct {
 // fill moves a round's records into an empty batch, and reports whether the sink has anything to do.
 func (o *outlet) fill(batch *sink.Batch, items []flow.Item) bool {
 	o.count += int64(len(items))
-	if o.target == nil {
+	if o.target == nil || o.muted {
 		return false
 	}
 	for _, item := range items {

@@ -42,7 +42,7 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 }
 
 func (s *Session) recover(ctx context.Context, failing *engine.Failing, options engine.Options) (*engine.Engine, error) {
-	if failing.Before != nil {
+	if options.Delivered = true; failing.Before != nil {
 		e, err := s.startEngine(ctx, failing.Before, options)
 		if !errors.Is(err, plan.ErrEdit) { // State that has been migrated may have no way back.
 			s.Log.Warn("the swap is rolled back, with its records intact: " + failing.Error())

@@ -87,10 +87,17 @@ func (j *joiner) hold(e *key.Entry[sides], item *flow.Item, at int64, matched bo
 	j.shard.Charge(heldBytes + len(item.Record.Text))
 }
 
+// remove lets go of the first record of a side at or after a time.
+func (j *joiner) remove(side *timeline.Timeline[held], at int64) held {
+	h := side.Remove(at)
+	j.shard.Charge(-heldBytes - len(h.text))
+	return h
+}
+
 // release lets go of one side's records up to a time, and shows each to last if that is not nil.
 func (j *joiner) release(e *key.Entry[sides], side int, until int64, last func(held)) {
-	for _, h := range e.Item[side].Drain(until) {
-		if j.shard.Charge(-heldBytes - len(h.text)); last != nil {
+	for e.Item.firstAt(side) <= until {
+		if h := j.remove(&e.Item[side], record.NoTime); last != nil {
 			last(h)
 		}
 	}

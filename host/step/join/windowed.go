@@ -32,16 +32,26 @@ func (j *windowed) Record(item *flow.Item, k key.Key) {
 	}
 }
 
+// pairsAtOnce is about how many one timer gives before it sets the next, since a busy key may have billions.
+const pairsAtOnce = 1 << 14
+
 func (j *windowed) Timer(e *key.Entry[sides], _ keyed.TimerKind, time int64) {
 	j.text = j.head.Append(j.text[:0], e.Scope, time+1)
-	j.release(e, left, time, func(h held) {
-		for other := range e.Item[Right].All() {
-			j.give(e.Key, j.text, h.text, other.Item.text, time)
+	lefts, rights := &e.Item[left], &e.Item[Right]
+	for pairs := 0; !lefts.Empty(); {
+		if pairs >= pairsAtOnce {
+			j.shard.Wake(e, keyed.EventTimer, time)
+			return
 		}
-		if j.keepsUnmatched && e.Item[Right].Empty() {
+		h := j.remove(lefts, e.Scope)
+		for other := range rights.All() {
+			j.give(e.Key, j.text, h.text, other.Item.text, time)
+			pairs++
+		}
+		if j.keepsUnmatched && rights.Empty() {
 			j.give(e.Key, j.text, h.text, unmatched, time)
 		}
-	})
+	}
 	j.release(e, Right, time, nil)
 	j.shard.Remove(e)
 }
