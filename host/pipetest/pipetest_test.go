@@ -108,7 +108,7 @@ func TestFailuresAndMistakes(t *testing.T) {
 		{passing, "input: [{record: {a: 9007199254740993}}]\nexpect: {results: [{a: 9007199254740992}]}", "FAIL"},
 		{passing, "ordered: true\ninput: [{record: {a: 1}}, {record: {a: 2}}]\nexpect: {results: [{a: 2}, {a: 1}]}", "in another order"},
 		{passing, "input: [{record: {a: \"\\e[2J\"}}]", `{a: "\x1b[2J"}`},
-		{counting, "input:\n  - recrod: {}", `p.test.yaml:2:5: unknown key "recrod" in input; did you mean "record"?`},
+		{counting, "input:\n  - rekord: {}", `p.test.yaml:2:5: unknown key "rekord" in input; did you mean "record"?`},
 		{counting, "input:\n  - wait: 5", "p.test.yaml:2:11: wait cannot be"},
 		{counting, "input:\n  - wait: 5s", "p.test.yaml:2:5: the clock has not started"},
 		{counting, "input:\n  - at: noon", `p.test.yaml:2:9: "noon" is not a time`},
