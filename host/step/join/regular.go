@@ -30,7 +30,7 @@ func (j *regular) Record(item *flow.Item, k key.Key) {
 func (j *regular) Timer(e *key.Entry[sides], _ keyed.TimerKind, clock int64) {
 	for side := range e.Item {
 		for j.expiry(e, side) <= clock {
-			j.shard.Charge(-heldBytes - len(e.Item[side].Remove(record.NoTime+1).text))
+			j.remove(&e.Item[side], record.NoTime+1)
 		}
 	}
 	j.wakeNext(e)

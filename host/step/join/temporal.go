@@ -39,9 +39,8 @@ func (j *temporal) Timer(e *key.Entry[sides], _ keyed.TimerKind, time int64) {
 
 // tidy drops the versions that had been replaced by now, and sets the next timer.
 func (j *temporal) tidy(e *key.Entry[sides], now int64) {
-	versions := &e.Item[Right]
 	for replacedAt(e) <= now {
-		j.shard.Charge(-heldBytes - len(versions.Remove(versions.First().Time).text))
+		j.remove(&e.Item[Right], record.NoTime)
 	}
 	j.wake(e, keyed.EventTimer, min(e.Item.firstAt(left), replacedAt(e)))
 }
