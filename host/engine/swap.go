@@ -26,7 +26,7 @@ type Swapped struct {
 	Changed, Notes []string
 	// Resumed is set if the run had been paused.
 	Resumed bool
-	// Pause is how long the flow stood still.
+	// Pause is how long the flow stood still. It is zero if a crew has stopped, to start again on the new version.
 	Pause time.Duration
 }
 

@@ -84,7 +84,8 @@ func (w *fileWatch) run(ctx context.Context) {
 			if !w.matters(event) {
 				continue
 			}
-		case <-w.watcher.Errors: // Events were lost.
+		case err := <-w.watcher.Errors:
+			w.Log.Debug("some changes to files went unheard, so all are looked at", "reason", err)
 		case <-settled.C:
 			first = time.Time{}
 			w.reload(ctx)
@@ -141,9 +142,9 @@ func (w *fileWatch) follow() {
 	}
 	for _, root := range w.roots {
 		w.add(filepath.Dir(root))
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil || !entry.IsDir():
+			case entry == nil || !entry.IsDir():
 			case path != root && holdsNoSource(entry.Name()):
 				return fs.SkipDir
 			default:

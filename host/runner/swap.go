@@ -27,19 +27,22 @@ func (s *Session) Propose(ctx context.Context) (*plan.Plan, error) {
 
 // awaitEngine returns the engine and its plan. It waits while the run starts, or starts again after a failure.
 func (s *Session) awaitEngine(ctx context.Context) (*engine.Engine, *plan.Plan, error) {
-	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
+	for ; ctx.Err() == nil && s.Leader() == nil; time.Sleep(pollEvery) {
 		if e := s.Engine(); e != nil {
 			if running, _, err := e.Running(ctx); err == nil {
 				return e, running, nil
 			}
 		}
 	}
-	return nil, nil, errors.New("the pipeline has stopped")
+	return nil, nil, errors.New("the pipeline has stopped, or has another leader")
 }
 
 // Swap makes the run's plugins, configs and expressions those of a plan, which it closes, and says what it did.
 func (s *Session) Swap(ctx context.Context, wanted *plan.Plan) (string, error) {
 	defer wanted.Close()
+	if leader := s.Leader(); leader != nil {
+		return s.askLeader(ctx, *leader, wanted)
+	}
 	s.swaps.turn.Lock()
 	defer s.swaps.turn.Unlock()
 	e, _, err := s.awaitEngine(ctx)
@@ -54,6 +57,14 @@ func (s *Session) Swap(ctx context.Context, wanted *plan.Plan) (string, error) {
 	outcome := describeSwap(swapped)
 	s.Log.Info(outcome)
 	s.swaps.add(outcome)
+	if s.Shared { // Workers swap by starting again.
+		var running *plan.Plan
+		if e, running, err = s.awaitEngine(ctx); err != nil {
+			return outcome, err
+		} else if !running.Version(nil).Same(wanted.Version(nil)) {
+			return outcome, errors.New("the swap is rolled back, with its records intact; `wasmflow status` says why")
+		}
+	}
 	return outcome, s.awaitProbation(ctx, e)
 }
 
@@ -65,7 +76,10 @@ func (s *Session) refuse(cause error) {
 func describeSwap(swapped engine.Swapped) string {
 	switch {
 	case swapped.Changed != nil:
-		what := fmt.Sprintf("swapped %s, with a pause of %s", strings.Join(swapped.Changed, ", "), swapped.Pause.Round(10*time.Microsecond))
+		what := "swapped " + strings.Join(swapped.Changed, ", ")
+		if swapped.Pause > 0 {
+			what += ", with a pause of " + swapped.Pause.Round(time.Microsecond).String()
+		}
 		return strings.Join(append([]string{what}, swapped.Notes...), "; ")
 	case swapped.Resumed:
 		return "resumed with no change, so the records that the plugin fails on are rejected"

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"wasmflow/host/control"
 	"wasmflow/host/plan"
 	"wasmflow/host/terminal"
 )
@@ -35,26 +37,42 @@ func Swap(ctx context.Context, settings Settings, tryFor time.Duration) error {
 	if err != nil {
 		return err
 	}
-	data, err := json.Marshal(swapRequest{wanted.Propose(), tryFor})
+	lines, err := swapRequest{wanted.Propose(), tryFor}.send(func(data []byte) ([]byte, error) {
+		return settings.Call(ctx, wanted.Pipeline, swapVerb, data)
+	})
+	for _, line := range lines {
+		fmt.Fprintln(settings.Stdout, terminal.Safe(line))
+	}
+	return err
+}
+
+func (r swapRequest) send(call func([]byte) ([]byte, error)) ([]string, error) {
+	data, err := json.Marshal(r)
 	if err == nil {
-		data, err = settings.Call(ctx, wanted.Pipeline, swapVerb, data)
+		data, err = call(data)
 	}
 	var reply swapReply
 	if err == nil {
 		err = json.Unmarshal(data, &reply)
 	}
 	switch {
-	case err != nil:
-		return err
 	case reply.Wrong:
-		return Wrong(errors.New(reply.Error))
+		err = Wrong(errors.New(reply.Error))
 	case reply.Error != "":
-		return errors.New(reply.Error)
+		err = errors.New(reply.Error)
 	}
-	for _, line := range reply.Lines {
-		fmt.Fprintln(settings.Stdout, terminal.Safe(line))
+	return reply.Lines, err
+}
+
+// askLeader is Swap on a worker that follows.
+func (s *Session) askLeader(ctx context.Context, leader control.Target, wanted *plan.Plan) (string, error) {
+	lines, err := swapRequest{Proposal: wanted.Propose()}.send(func(data []byte) ([]byte, error) {
+		return control.Call(ctx, leader, swapVerb, data)
+	})
+	if err != nil {
+		s.Log.Warn("the leader has not swapped: " + err.Error())
 	}
-	return nil
+	return strings.Join(lines, "; "), err
 }
 
 // AnswerSwaps is the service that Swap talks to.

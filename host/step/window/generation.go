@@ -89,6 +89,7 @@ func (w *windows) numbered(number uint16) *generation {
 // migrates them if it can. That is put off until they are needed, so that a swap takes no time however many there are.
 func (w *windows) use(accumulators iter.Seq[*accumulator]) {
 	w.using = w.newest
+	w.retire()
 	for first := range accumulators {
 		w.using = w.numbered(first.generation)
 		break
@@ -123,4 +124,16 @@ func (w *windows) use(accumulators iter.Seq[*accumulator]) {
 	w.using = w.newest
 }
 
-func (w *windows) useOne(a *accumulator) { w.use(slices.Values([]*accumulator{a})) }
+func (w *windows) useOne(a *accumulator) { w.use(func(yield func(*accumulator) bool) { yield(a) }) }
+
+// retire lets go of the functions whose last window has closed, so that the step gets its memory and its speed back.
+func (w *windows) retire() {
+	w.generations = slices.DeleteFunc(w.generations, func(g *generation) bool {
+		done := g != w.newest && g.live == 0
+		if done {
+			g.accumulators.Flush()
+		}
+		return done
+	})
+	w.mixed = len(w.generations) > 1
+}
