@@ -105,6 +105,19 @@ steps: [{name: none, filter: "false"}]`)
 	}
 }
 
+func TestAFollowerShowsTheWholePipeline(t *testing.T) {
+	t.Parallel()
+	s := startSensors(t, func(s *sensors) { s.Args = append(s.Args, "--shared") }, "file: out.jsonl", "nats: out")
+	follower := launch(t, "run", s.path, "--nats", s.server.URL, "--shared", "--http", "0", "--state", t.TempDir())
+	s.keepFlowing()
+	brokertest.Eventually(t, "the follower shows both workers, and results", func() bool {
+		time.Sleep(200 * time.Millisecond)
+		_, metrics := fetchPage(follower, "metrics")
+		_, report := fetchPage(follower, "status.json?detail")
+		return hasAll(metrics, `wasmflow_workers{pipeline="sensors"} 2`) && hasAll(report, `"leader":false`, "window_start")
+	})
+}
+
 func TestAlertRulesNameRealMetrics(t *testing.T) {
 	t.Parallel()
 	s := startSensors(t, nil, "name: sensors", "name: sensors\ncheckpoint: 100ms",

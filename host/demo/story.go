@@ -85,9 +85,8 @@ func (s *story) swap(ctx context.Context, round int) error {
 
 func (s *story) until(ctx context.Context, holds func(*status.Report) bool) (*status.Report, error) {
 	for {
-		r, err := s.report(ctx, status.Query{})
-		if err != nil || holds(r) {
-			return r, err
+		if r := s.report(ctx, status.Query{}); holds(r) {
+			return r, nil
 		}
 		if err := source.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return nil, err

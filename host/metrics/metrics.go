@@ -3,7 +3,6 @@
 package metrics
 
 import (
-	"context"
 	"maps"
 	"math"
 	"net/http"
@@ -19,25 +18,18 @@ import (
 func Handler(report status.Reporter) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		registry := prometheus.NewRegistry()
-		registry.MustRegister(collector{request.Context(), report}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		registry.MustRegister(collector{report(request.Context(), status.Query{})}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, request)
 	})
 }
 
-type collector struct {
-	ctx    context.Context
-	report status.Reporter
-}
+type collector struct{ report *status.Report }
 
 // Describe gives nothing, since which metrics there are follows from the report.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	r, err := c.report(c.ctx, status.Query{})
-	if err != nil {
-		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
-		return
-	}
+	r := c.report
 	s := scope{out: out}.with("pipeline", r.Pipeline)
 	s.pipeline(r)
 	for _, n := range r.Nodes() {

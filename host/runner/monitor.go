@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"wasmflow/host/control"
 	"wasmflow/host/engine"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/status"
@@ -31,7 +32,7 @@ func Monitor(observers ...Observer) Service {
 		ctx, cancel := context.WithCancel(ctx)
 		m := &monitor{session: s, ctx: ctx, view: status.Outline(s.Plan.Pipeline, status.Starting)}
 		s.Tap = m.latest.after(s.Tap)
-		s.Control().Handle("status", m.answer)
+		s.Control().Handle(statusVerb, m.answer)
 		for _, observer := range observers {
 			stop, err := observer(ctx, s, m.report)
 			if err != nil {
@@ -75,7 +76,7 @@ func (m *monitor) watch() {
 		case <-m.ctx.Done():
 			return
 		}
-		if r := m.sample(); herald.Tells(r) && m.ctx.Err() == nil {
+		if r := m.sample(); m.session.Leader() == nil && herald.Tells(r) && m.ctx.Err() == nil {
 			level := slog.LevelInfo
 			if r.Level == status.Problem {
 				level = slog.LevelWarn
@@ -95,6 +96,8 @@ func (m *monitor) sample() *status.Report {
 	}
 	if e != nil {
 		m.refresh(e)
+	} else {
+		m.view = status.Outline(m.session.Plan.Pipeline, status.Starting)
 	}
 	r := m.view.Clone()
 	if r.Time = status.At(time.Now()); e != nil {
@@ -115,6 +118,9 @@ func (m *monitor) refresh(e *engine.Engine) {
 		m.looking, wait = looking, lookWait
 		go func() {
 			view, cost, _ := e.View(m.ctx, "") // There is none once the engine has been replaced.
+			if view != nil {
+				view.Workers = m.session.Workers(m.ctx)
+			}
 			looking <- look{view, cost}
 		}()
 	}
@@ -150,10 +156,17 @@ func (s *Session) describe(r *status.Report) {
 	}
 }
 
-func (m *monitor) report(ctx context.Context, query status.Query) (*status.Report, error) {
+func (m *monitor) report(ctx context.Context, query status.Query) *status.Report {
+	if r := m.askLeader(ctx, query); r != nil {
+		return r
+	}
+	return m.own(ctx, query)
+}
+
+func (m *monitor) own(ctx context.Context, query status.Query) *status.Report {
 	r := m.sample()
 	if query == (status.Query{}) {
-		return r, nil
+		return r
 	}
 	r = r.Clone()
 	if e := m.session.Engine(); e != nil && query.Search != "" {
@@ -168,7 +181,19 @@ func (m *monitor) report(ctx context.Context, query status.Query) (*status.Repor
 		defer m.mutex.Unlock()
 		m.history.AddTrails(r)
 	}
-	return r, nil
+	return r
+}
+
+// askLeader returns nil if this worker leads, or none does. Its own report then says why.
+func (m *monitor) askLeader(ctx context.Context, query status.Query) *status.Report {
+	leader := m.session.Leader()
+	if leader == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*samplePeriod)
+	defer cancel()
+	r, _ := askStatus(query, func(request []byte) ([]byte, error) { return control.Call(ctx, *leader, statusVerb, request) })
+	return r
 }
 
 func (m *monitor) answer(ctx context.Context, request []byte) ([]byte, error) {
@@ -176,9 +201,5 @@ func (m *monitor) answer(ctx context.Context, request []byte) ([]byte, error) {
 	if err := json.Unmarshal(request, &query); err != nil {
 		return nil, err
 	}
-	r, err := m.report(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(r)
+	return json.Marshal(m.own(ctx, query))
 }

@@ -49,7 +49,7 @@ func ShowProgress(ctx context.Context, s *Session, report status.Reporter) (stop
 			case <-ctx.Done():
 				return
 			}
-			if r, err := report(ctx, status.Query{}); err == nil && r.Phase == status.Running {
+			if r := report(ctx, status.Query{}); r.Phase == status.Running {
 				b.draw(ctx, progressLine(r, s.Plan.Pipeline, sizes(), width))
 			}
 		}

@@ -42,18 +42,28 @@ func Status(ctx context.Context, s StatusSettings) error {
 	}
 }
 
-// fetch asks the run, or else the checkpoint. A watch reads that only when it begins, and later keeps what it last
-// saw: to read it may hold the state folder, which would refuse a run that starts just then.
-func (s *StatusSettings) fetch(ctx context.Context, p *pipeline.Pipeline, before *status.Report) (*status.Report, error) {
-	request, err := json.Marshal(s.Query)
+const statusVerb = "status"
+
+func askStatus(query status.Query, call func(request []byte) ([]byte, error)) (*status.Report, error) {
+	request, _ := json.Marshal(query) // It has only text and truth values.
+	reply, err := call(request)
 	if err != nil {
 		return nil, err
 	}
 	r := &status.Report{}
-	reply, err := s.Call(ctx, p, "status", request)
+	if err := json.Unmarshal(reply, r); err != nil {
+		return nil, fmt.Errorf("cannot read the run's status, which may be of another version of wasmflow: %w", err)
+	}
+	return r, nil
+}
+
+// fetch asks the run, or else the checkpoint. A watch reads that only when it begins, and later keeps what it last
+// saw: to read it may hold the state folder, which would refuse a run that starts just then.
+func (s *StatusSettings) fetch(ctx context.Context, p *pipeline.Pipeline, before *status.Report) (*status.Report, error) {
+	r, err := askStatus(s.Query, func(request []byte) ([]byte, error) { return s.Call(ctx, p, statusVerb, request) })
 	switch {
 	case err == nil:
-		return r, json.Unmarshal(reply, r)
+		return r, nil
 	case before == nil && !errors.Is(err, control.ErrNotRunning):
 		return nil, err
 	case before != nil:

@@ -151,7 +151,7 @@ type sighting struct {
 // Survey sums up the partitions of a source's logs, in one pass and in bounded memory.
 func (in *Input) Survey(logs []Log, search string) {
 	var lowest []sighting
-	var heardLast *sighting
+	var heardLast sighting
 	var text []byte
 	for i, log := range logs {
 		in.addLog(log)
@@ -164,7 +164,7 @@ func (in *Input) Survey(logs []Log, search string) {
 				in.IdlePartitions++
 			}
 			if p.Highest != record.NoTime && p.SilentMs >= 0 && (in.SilentMs < 0 || p.SilentMs < in.SilentMs) {
-				in.SilentMs, heardLast = p.SilentMs, &sighting{p, i}
+				in.SilentMs, heardLast = p.SilentMs, sighting{p, i}
 			}
 			if search != "" {
 				if text = appendName(text[:0], logs, sighting{p, i}); !strings.Contains(record.Borrow(text), search) {
@@ -178,8 +178,8 @@ func (in *Input) Survey(logs []Log, search string) {
 	for _, s := range lowest {
 		in.Listed = append(in.Listed, *s.describe(logs))
 	}
-	if s := holderOf(logs); s != nil || heardLast != nil {
-		in.Holder = cmp.Or(s, heardLast).describe(logs)
+	if s := holderOf(logs); s != nil || in.SilentMs >= 0 {
+		in.Holder = cmp.Or(s, &heardLast).describe(logs)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Reporter is all that the page and the metrics know of a run. The report is shared, and must not be changed.
-type Reporter func(context.Context, Query) (*Report, error)
+type Reporter func(context.Context, Query) *Report
 
 // Query says what a report is to hold besides the usual.
 type Query struct {

@@ -66,11 +66,10 @@ func startRun(t *testing.T) *web.Server {
 	select {
 	case report := <-reporters:
 		t.Cleanup(func() { t.Log("the run ended with:", <-ended); stdin.Close() })
-		return serve(t, "0", func(ctx context.Context, query status.Query) (*status.Report, error) {
-			r, err := report(ctx, query)
-			r = r.Clone()
+		return serve(t, "0", func(ctx context.Context, query status.Query) *status.Report {
+			r := report(ctx, query).Clone()
 			r.Workers = []status.Worker{{ID: "w1", Host: markup, Leader: true, Records: 12345}}
-			return r, err
+			return r
 		})
 	case err := <-ended:
 		t.Fatal(err)

@@ -96,12 +96,7 @@ var headers = map[string]string{
 func withReport(report status.Reporter, answer func(http.ResponseWriter, *status.Report)) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		query := request.URL.Query()
-		r, err := report(request.Context(), status.Query{Search: query.Get("search"), Detail: query.Has("detail")})
-		if err != nil {
-			http.Error(w, "the status is not to be had just now", http.StatusServiceUnavailable)
-			return
-		}
-		answer(w, r)
+		answer(w, report(request.Context(), status.Query{Search: query.Get("search"), Detail: query.Has("detail")}))
 	}
 }
 

@@ -21,8 +21,8 @@ func serve(t *testing.T, address string, report status.Reporter) *web.Server {
 	return server
 }
 
-func starting(context.Context, status.Query) (*status.Report, error) {
-	return status.Outline(&pipeline.Pipeline{Name: "empty"}, status.Starting), nil
+func starting(context.Context, status.Query) *status.Report {
+	return status.Outline(&pipeline.Pipeline{Name: "empty"}, status.Starting)
 }
 
 func TestOnlyReadsByItsOwnNameAreAnswered(t *testing.T) {
