@@ -1,0 +1,163 @@
+package plugincheck
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"wasmflow/host/plugin"
+	"wasmflow/host/record"
+)
+
+// Report is what a check found in one role.
+type Report struct {
+	Role plugin.Role
+	// Findings are faults of the plugin, and Notes say what was tried.
+	Findings, Notes []string
+}
+
+// Check exercises each role on the lines of an input, or on made-up records if that is nil.
+// The error says which roles lack their settings, or what is wrong with the input.
+func (m *Module) Check(ctx context.Context, input []string) (reports []Report, err error) {
+	for _, r := range m.roles {
+		err = errors.Join(err, r.unready())
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range m.roles {
+		t := &trial{Report: Report{Role: r.Role}, ctx: ctx, module: m, config: r.config}
+		if err := t.check(input); err != nil {
+			return nil, err
+		}
+		reports = append(reports, t.Report)
+	}
+	return reports, nil
+}
+
+// trial is the check of one role.
+type trial struct {
+	Report
+	ctx    context.Context
+	module *Module
+	config map[string]any
+	plugin *plugin.Plugin
+	layout record.Layout
+	// err is set if the plugin could not be opened again.
+	err error
+}
+
+// patience bounds each part of a trial whose length depends on the plugin's speed.
+const patience = 2 * time.Second
+
+func (t *trial) find(format string, args ...any) {
+	t.Findings = append(t.Findings, fmt.Sprintf(format, args...))
+}
+
+func (t *trial) note(format string, args ...any) {
+	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+}
+
+// renew gives the plugin a fresh instance, since closing it frees the last.
+func (t *trial) renew() {
+	if t.plugin != nil {
+		t.plugin.Close()
+	}
+	if t.plugin, t.err = t.module.loader.Open(t.ctx, t.module.spec(t.config), t.Role); t.err == nil {
+		t.plugin.Bind(&t.layout)
+	}
+}
+
+func (t *trial) check(input []string) error {
+	if t.renew(); t.err != nil {
+		return t.err
+	}
+	madeUp := input == nil
+	if madeUp {
+		input = t.makeUp()
+		t.note("records are made up, such as %s", input[0])
+	}
+	records, err := t.parse(input)
+	if err != nil {
+		return err
+	}
+	if records = t.scout(records, madeUp); len(t.Findings) == 0 {
+		t.compareRuns(records)
+	}
+	if len(t.Findings) == 0 && t.err == nil && t.Role == plugin.Window && !t.plugin.WholeWindow() {
+		t.checkFolds(records)
+	}
+	if t.err == nil {
+		t.plugin.Close()
+	}
+	return t.err
+}
+
+func (t *trial) trapped(seen *transcript) bool {
+	if seen.trap != nil {
+		t.find("%s: %s", seen.trap.about, seen.trap.fault)
+	}
+	return seen.trap != nil
+}
+
+// scout shows the records one by one, so that it can stop at the first trap. It returns those that there was time for.
+func (t *trial) scout(records []*record.Record, madeUp bool) []*record.Record {
+	start := time.Now()
+	seen := t.play(records, manner{batch: 1, stop: func(s *transcript) bool {
+		return s.trap != nil || time.Since(start) > patience
+	}})
+	if t.trapped(seen) {
+		return nil
+	}
+	switch rejected := seen.rejected(); {
+	case len(rejected) == seen.records && madeUp:
+		t.find("every made-up record is rejected, so give real ones with --input; %s", rejected[0].fault)
+	case len(rejected) == seen.records:
+		t.find("every record is rejected; %s: %s", rejected[0].about, rejected[0].fault)
+	case len(rejected) > 0:
+		t.note("%d of %d records are rejected; %s: %s", len(rejected), seen.records, rejected[0].about, rejected[0].fault)
+	}
+	return records[:seen.records]
+}
+
+// compareRuns looks for results that depend on more than the config, the events and their states.
+func (t *trial) compareRuns(records []*record.Record) {
+	const advice = "keep all that must last in the state and its bytes, and use no global variable, clock or random number"
+	var want *transcript
+	for _, run := range []struct {
+		differ string
+		manner
+	}{
+		{"", manner{batch: round, fresh: true}},
+		{"between runs", manner{batch: round}},
+		{"between batch sizes", manner{batch: 1, fresh: true}},
+		{"between batch sizes", manner{batch: 7, fresh: true}},
+		{"between instances", manner{batch: round, fresh: true, moving: true}},
+	} {
+		got := t.play(records, run.manner)
+		if want = cmp.Or(want, got); t.err != nil || t.trapped(got) {
+			return
+		}
+		if difference := want.differenceFrom(got); difference != "" {
+			t.find("results differ %s: %s; %s", run.differ, difference, advice)
+			return
+		}
+	}
+	t.note("%d records give the same results in each run, instance and batch size", len(records))
+	t.note("it takes %s for each event, with %d records in a call", t.speed(records), min(round, len(records)))
+}
+
+// speed is the time inside the guest for each event, in the best of a few runs.
+func (t *trial) speed(records []*record.Record) time.Duration {
+	var times []time.Duration
+	for start := time.Now(); len(times) == 0 || len(times) < 10 && time.Since(start) < patience/10; {
+		t.plugin.Nanoseconds.Store(0)
+		t.plugin.Records.Store(0)
+		t.play(records, manner{batch: round})
+		times = append(times, time.Duration(t.plugin.Nanoseconds.Load()/t.plugin.Records.Load()))
+	}
+	return slices.Min(times)
+}

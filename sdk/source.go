@@ -1,0 +1,12 @@
+// Package sdk carries the source of each SDK, so that a new plugin project needs no checkout and no network.
+package sdk
+
+import "embed"
+
+// Source has a folder for each SDK.
+//
+//go:embed go/*.go go/sdktest/*.go
+//go:embed rust/Cargo.toml rust/README.md rust/src
+//go:embed c/*.c c/*.h
+//go:embed assemblyscript/*.ts assemblyscript/*.mjs
+var Source embed.FS
