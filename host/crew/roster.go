@@ -68,8 +68,8 @@ func (t *Term) draft() *attempt {
 	if before := t.current.Swap(a); before != nil {
 		before.fail(errReplaced)
 	}
-	if len(a.members) == 1 && w.crewSize > 1 {
-		// Only to empty the stream, which the next crew does too.
+	if len(a.members) == 1 && w.crewSize != 1 {
+		// This empties the stream, or makes it now: a cluster that has lost a server makes none.
 		w.helpers.Go(func() { _ = w.network.Prepare(a.ctx) })
 	}
 	w.veteran, w.crewSize = true, len(a.members)

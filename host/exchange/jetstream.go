@@ -18,11 +18,7 @@ const (
 	streamBytes = 64 << 20
 	// patience outlasts the election of a stream's leader.
 	patience = 12 * time.Second
-	// tick is how often a link looks for trouble.
-	tick = 250 * time.Millisecond
 )
-
-const codeNoPeers, codeNoMemory jetstream.ErrorCode = 10005, 10028
 
 // ErrBroken is wrapped by the Err of a link that has failed in a way that a new attempt may not.
 var ErrBroken = errors.New("the link between the workers broke")
@@ -38,7 +34,8 @@ type Seat struct {
 // receiver, who reads the stream only for what it missed. Consumers would be slower, and could not be made while a
 // cluster chooses its leader.
 type JetStream struct {
-	side *broker.Side
+	broker *broker.Broker
+	side   *broker.Side
 	// config takes messages on stored + "ATTEMPT.TO", and hands them on under handed.
 	config         jetstream.StreamConfig
 	stored, handed string
@@ -52,11 +49,11 @@ func Connect(ctx context.Context, b *broker.Broker, pipeline string) (*JetStream
 		return nil, err
 	}
 	name := broker.Token(pipeline)
-	j := &JetStream{side: side, stored: "wasmflow-exchange." + name + ".", handed: "wasmflow." + name + ".frames.", patience: patience}
+	j := &JetStream{broker: b, side: side, stored: "wasmflow-exchange." + name + ".", handed: "wasmflow." + name + ".frames.", patience: patience}
 	j.config = jetstream.StreamConfig{
 		Name: "wasmflow-exchange-" + name, Description: "Frames on their way between the workers of a wasmflow pipeline",
 		Subjects: []string{j.stored + ">"}, RePublish: &jetstream.RePublish{Source: j.stored + ">", Destination: j.handed + ">"},
-		Storage: jetstream.MemoryStorage, MaxBytes: streamBytes, Discard: jetstream.DiscardNew,
+		MaxBytes: streamBytes, Discard: jetstream.DiscardNew,
 	}
 	return j, nil
 }
@@ -66,12 +63,9 @@ func (j *JetStream) Close() { j.side.Close() }
 
 // Prepare makes the stream if there is none, and empties it of earlier attempts. The leader calls it before each.
 func (j *JetStream) Prepare(ctx context.Context) error {
-	stream, err := j.side.OpenStream(ctx, j.config)
-	if broker.HasCode(err, codeNoMemory, codeNoPeers) {
-		// Many servers allow no streams in memory.
-		onDisk := j.config
-		onDisk.Storage = jetstream.FileStorage
-		stream, err = j.side.OpenStream(ctx, onDisk)
+	stream, err := j.side.Stream(ctx, j.config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = j.create(ctx)
 	}
 	if err != nil {
 		return err
@@ -89,6 +83,17 @@ func (j *JetStream) Prepare(ctx context.Context) error {
 	return j.side.Denied()
 }
 
+// create prefers memory, since frames live for milliseconds, but many servers allow no streams there.
+func (j *JetStream) create(ctx context.Context) (jetstream.Stream, error) {
+	inMemory := j.config
+	inMemory.Storage, inMemory.Replicas = jetstream.MemoryStorage, j.broker.Replicas
+	_ = j.broker.Retry(ctx, "create stream "+j.config.Name, func(ctx context.Context) error {
+		_, err := j.side.JS.CreateStream(ctx, inMemory)
+		return err
+	})
+	return j.side.OpenStream(ctx, j.config)
+}
+
 // Open returns a link that fails when ctx ends. It outlasts a change of the stream's leader, but not the loss of its
 // own connection: a server that comes back may have lost what it acknowledged.
 func (j *JetStream) Open(ctx context.Context, seat Seat) (Link, error) {
@@ -99,7 +104,8 @@ func (j *JetStream) Open(ctx context.Context, seat Seat) (Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &streamLink{end: newEnd(ctx, seat.Workers, seat.Self), JetStream: j, attempt: seat.Attempt, reconnects: j.side.Conn.Stats().Reconnects}
+	l := &streamLink{end: newEnd(ctx, seat.Workers, seat.Self), JetStream: j, attempt: seat.Attempt}
+	go l.watch(j.side.Conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED))
 	l.sender = newSender(l)
 	r := newReceiver(l, stream)
 	for subject, handle := range map[string]nats.MsgHandler{l.replies + "*": l.acknowledged, l.subject(j.handed, seat.Self): r.handed} {
@@ -112,7 +118,6 @@ func (j *JetStream) Open(ctx context.Context, seat Seat) (Link, error) {
 	}
 	go l.pump()
 	go r.keep()
-	go l.watch()
 	return l, nil
 }
 
@@ -120,8 +125,7 @@ type streamLink struct {
 	*end
 	*JetStream
 	*sender
-	attempt    string
-	reconnects uint64
+	attempt string
 }
 
 func (l *streamLink) subject(prefix string, to int) string {
@@ -130,20 +134,12 @@ func (l *streamLink) subject(prefix string, to int) string {
 
 func (l *streamLink) broke(cause error) { l.fail(fmt.Errorf("%w: %w", ErrBroken, cause)) }
 
-func (l *streamLink) watch() {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for conn := l.side.Conn; ; {
-		select {
-		case <-l.Failed():
-			return
-		case <-ticker.C:
-		}
-		if err := l.side.Denied(); err != nil {
-			l.fail(fmt.Errorf("cannot reach the other workers: %w", err))
-		} else if !conn.IsConnected() || conn.Stats().Reconnects != l.reconnects {
-			l.broke(nats.ErrDisconnected)
-		}
+func (l *streamLink) watch(outages chan nats.Status) {
+	defer l.side.Conn.RemoveStatusListener(outages)
+	select {
+	case <-outages:
+		l.broke(nats.ErrDisconnected)
+	case <-l.Failed():
 	}
 }
 

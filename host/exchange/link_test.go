@@ -145,7 +145,7 @@ func TestAFullStreamPushesBackUntilALateWorkerReadsIt(t *testing.T) {
 	t.Parallel()
 	server := brokertest.Start(t)
 	crew := connect(t, server, server)
-	config := crew[0].config
+	config := streamOf(t, crew[0]).CachedInfo().Config
 	config.MaxBytes = 1 << 20
 	_, err := crew[0].side.JS.UpdateStream(t.Context(), config)
 	brokertest.Must(t, err)
@@ -203,9 +203,6 @@ func TestTroubleFailsTheLink(t *testing.T) {
 			links := openAll(t, crew, "a")
 			converse(t, links, 10, 100)
 			cause(t, server, crew)
-			if words == "disconnected" {
-				words = "" // A request may fail first.
-			}
 			wantBroken(t, links[1], words)
 			brokertest.Must(t, crew[0].Prepare(t.Context()))
 			converse(t, openAll(t, crew, "b"), 10, 100)
@@ -243,7 +240,13 @@ func TestLinksOutlastTheStreamsLeader(t *testing.T) {
 		t.Fatalf("the stream has %d replicas", info.Config.Replicas)
 	}
 	leader := int(info.Cluster.Leader[1] - '0')
-	links := openAll(t, connect(t, slices.Delete(slices.Clone(servers), leader, leader+1)...), "a")
+	var crew []*JetStream
+	for len(crew) < 2 { // A worker may connect to any server.
+		if j := connect(t, servers[(leader+1)%3])[0]; j.side.Conn.ConnectedServerName() != info.Cluster.Leader {
+			crew = append(crew, j)
+		}
+	}
+	links := openAll(t, crew, "a")
 	ctx, stopped := context.WithCancel(t.Context())
 	converse(t, links, 10, 100)
 	go func() { servers[leader].Stop(); stopped() }()

@@ -19,6 +19,9 @@ const (
 	trimBytes = streamBytes / 4
 	// requestTimeout is short because a stream with no leader answers nothing.
 	requestTimeout = 2 * time.Second
+	// Other servers take a moment to hear of a subscription, so the first look at the stream is early. Later ones come
+	// ever more seldom while nothing arrives.
+	firstLook, busyLook, idleLook = 25 * time.Millisecond, 250 * time.Millisecond, time.Second
 )
 
 // receiver takes the parcels for one worker, and removes them from the stream.
@@ -33,6 +36,9 @@ type receiver struct {
 	// Every message up to the sequence read has been taken. The stream is known to have one at latest.
 	read, latest uint64
 	untrimmed    int
+	// missing is the sender and number of a parcel that has been waited for since missed.
+	missing [2]uint64
+	missed  time.Time
 }
 
 func newReceiver(l *streamLink, stream jetstream.Stream) *receiver {
@@ -77,13 +83,10 @@ func (r *receiver) position() (read uint64, behind bool) {
 
 // keep reads what was not handed on, trims, and gives up on a stream that is gone or has lost a parcel.
 func (r *receiver) keep() {
-	// Other servers take a moment to hear of a subscription, so the first look is early.
-	timer := time.NewTimer(tick / 10)
+	timer := time.NewTimer(firstLook)
 	defer timer.Stop()
 	var trimmed uint64
-	var missing [2]uint64
-	answered, whole := time.Now(), time.Now()
-	for {
+	for pause, answered := firstLook, time.Now(); ; timer.Reset(pause) {
 		select {
 		case <-r.link.Failed():
 			return
@@ -95,27 +98,35 @@ func (r *receiver) keep() {
 		if read, behind := r.position(); behind || read == trimmed {
 			err = r.catchUp()
 		}
+		pause = min(2*pause, idleLook)
 		if read, _ := r.position(); err == nil && read > trimmed {
-			if err = r.trim(read); err == nil {
+			if err, pause = r.trim(read), busyLook; err == nil {
 				trimmed = read
 			}
 		}
-		switch {
+		switch denial := r.link.side.Denied(); {
+		case denial != nil:
+			r.link.fail(fmt.Errorf("cannot reach the other workers: %w", denial))
 		case err == nil:
 			answered = time.Now()
 		case !broker.Transient(err) || time.Since(answered) > r.link.patience:
 			r.link.broke(fmt.Errorf("cannot read stream %s: %w", r.link.config.Name, err))
 		}
-		r.mu.Lock()
-		from, number, holed := r.hole()
-		r.mu.Unlock()
-		if hole := [2]uint64{uint64(from), number}; !holed || hole != missing {
-			missing, whole = hole, time.Now()
-		} else if time.Since(whole) > r.link.patience {
+		if r.waitsInVain() {
 			r.link.broke(fmt.Errorf("stream %s has lost a message", r.link.config.Name))
 		}
-		timer.Reset(tick)
 	}
+}
+
+// waitsInVain tells whether one parcel has been missing for longer than its sender would try.
+func (r *receiver) waitsInVain() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	from, number, holed := r.hole()
+	if hole := [2]uint64{uint64(from), number}; !holed || hole != r.missing || r.missed.IsZero() {
+		r.missing, r.missed = hole, time.Now()
+	}
+	return time.Since(r.missed) > r.link.patience
 }
 
 func (r *receiver) catchUp() error {
