@@ -128,12 +128,15 @@ func TestCrewSwapsAndRollsBack(t *testing.T) {
 	s.step(totals("mark: 1"))
 	leader := s.begin("--shared")
 	s.pass("a 1 1")
-	folder := t.TempDir()
-	follower := s.run("--shared", "--state", folder)
-	brokertest.Eventually(s, "the follower answers", func() bool { return s.answers("--state", folder, "--nats", "") })
+	follower, mark := s.run("--shared", "--state", t.TempDir()), 10
+	brokertest.Eventually(s, "a crew makes a swap, which a lone worker does in a pause", func() bool {
+		mark++
+		s.swap(totals(fmt.Sprint("mark: ", mark)))
+		return strings.Contains(leader.stderr.String(), "swapped it\n")
+	})
 	s.step(totals("mark: 2"))
 	s.must(follower.Process.Signal(syscall.SIGHUP))
-	leader.await("swapped it")
+	leader.awaitTimes("swapped it\n", 2)
 	s.pass("a 2 2")
 	s.swap(totals("mark: 3, fail_from: 0"))
 	s.put("a 3 4")

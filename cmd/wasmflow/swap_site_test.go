@@ -68,14 +68,12 @@ func (s *swapSite) step(step string) { s.save(oneStep, s.source, step) }
 // begin returns when the run answers.
 func (s *swapSite) begin(flags ...string) *process {
 	run := s.run(flags...)
-	brokertest.Eventually(s, "the run answers", func() bool { return s.answers() })
+	brokertest.Eventually(s, "the run answers", func() bool {
+		probe := s.call("swap").start()
+		<-probe.exited
+		return probe.ProcessState.Success()
+	})
 	return run
-}
-
-func (s *swapSite) answers(flags ...string) bool {
-	probe := s.call("swap", flags...).start()
-	<-probe.exited
-	return probe.ProcessState.Success()
 }
 
 // swap wants the command to succeed, and to say some things.
