@@ -20,7 +20,7 @@ type Report struct {
 }
 
 // Check exercises each role on the lines of an input, or on made-up records if that is nil.
-// The error says which roles lack their settings, or what is wrong with the input.
+// The error says which roles lack their settings or need an input, or what is wrong with that.
 func (m *Module) Check(ctx context.Context, input []string) (reports []Report, err error) {
 	for _, r := range m.roles {
 		err = errors.Join(err, r.unready())
@@ -46,7 +46,7 @@ type trial struct {
 	config map[string]any
 	plugin *plugin.Plugin
 	layout record.Layout
-	// err is set if the plugin could not be opened again.
+	// err is why the trial cannot go on, where that is no fault of the plugin.
 	err error
 }
 
@@ -61,11 +61,15 @@ func (t *trial) note(format string, args ...any) {
 	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
 }
 
-// renew gives the plugin a fresh instance, since closing it frees the last.
-func (t *trial) renew() {
+func (t *trial) close() {
 	if t.plugin != nil {
 		t.plugin.Close()
 	}
+}
+
+// renew gives the plugin a fresh instance, since closing it frees the last.
+func (t *trial) renew() {
+	t.close()
 	if t.plugin, t.err = t.module.loader.Open(t.ctx, t.module.spec(t.config), t.Role); t.err == nil {
 		t.plugin.Bind(&t.layout)
 	}
@@ -75,6 +79,7 @@ func (t *trial) check(input []string) error {
 	if t.renew(); t.err != nil {
 		return t.err
 	}
+	defer t.close()
 	madeUp := input == nil
 	if madeUp {
 		input = t.makeUp()
@@ -84,17 +89,16 @@ func (t *trial) check(input []string) error {
 	if err != nil {
 		return err
 	}
-	if records = t.scout(records, madeUp); len(t.Findings) == 0 {
+	if records = t.scout(records, madeUp); t.isClean() {
 		t.compareRuns(records)
 	}
-	if len(t.Findings) == 0 && t.err == nil && t.Role == plugin.Window && !t.plugin.WholeWindow() {
+	if t.isClean() && t.Role == plugin.Window && !t.plugin.WholeWindow() {
 		t.checkFolds(records)
-	}
-	if t.err == nil {
-		t.plugin.Close()
 	}
 	return t.err
 }
+
+func (t *trial) isClean() bool { return len(t.Findings) == 0 && t.err == nil }
 
 func (t *trial) trapped(seen *transcript) bool {
 	if seen.trap != nil {
@@ -114,7 +118,7 @@ func (t *trial) scout(records []*record.Record, madeUp bool) []*record.Record {
 	}
 	switch rejected := seen.rejected(); {
 	case len(rejected) == seen.records && madeUp:
-		t.find("every made-up record is rejected, so give real ones with --input; %s", rejected[0].fault)
+		t.err = fmt.Errorf("the %s role takes no made-up record, so give real ones with --input; %w", t.Role, rejected[0].fault)
 	case len(rejected) == seen.records:
 		t.find("every record is rejected; %s: %s", rejected[0].about, rejected[0].fault)
 	case len(rejected) > 0:

@@ -60,7 +60,6 @@ func TestEachFaultIsFound(t *testing.T) {
 		{"map", "random", []string{"differ between runs: record 1,"}},
 		{"watermark", "remembers", []string{"differ between instances"}},
 		{"process", "forgets", []string{"differ between batch sizes: record 4,", `"second":true`, `"second":false`}},
-		{"format", "rejects all", []string{"--input", "no good"}},
 	} {
 		t.Run(c.fault, func(t *testing.T) {
 			reports, err := load(t, c.role, map[string]any{"fault": c.fault}).Check(t.Context(), nil)
@@ -88,6 +87,11 @@ func TestInput(t *testing.T) {
 		}
 		wantWords(t, fmt.Sprint(reports, err), want)
 	}
+}
+
+func TestAPluginThatTakesNoMadeUpRecordAsksForInput(t *testing.T) {
+	_, err := load(t, "format", map[string]any{"fault": "rejects all"}).Check(t.Context(), nil)
+	wantWords(t, err, "--input", "no good")
 }
 
 func TestEveryMissingSettingIsNamed(t *testing.T) {
