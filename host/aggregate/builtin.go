@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // builtin is the Function of a Set.
@@ -19,6 +20,7 @@ type builtin struct {
 	// unknown has, for accumulators from before an edit, the aggregates that have missed records.
 	unknown map[ID]mask
 	scratch []byte
+	_       thread.Apart
 }
 
 type running struct {

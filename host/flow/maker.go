@@ -6,6 +6,7 @@ import (
 
 	"wasmflow/host/jsonscan"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 	"wasmflow/host/timestamp"
 )
 
@@ -19,6 +20,7 @@ type Maker struct {
 	projector *jsonscan.Projector
 	results   *record.Batch
 	entries   *record.Batch
+	_         thread.Apart
 }
 
 // NewMaker makes records of a shape, which is nil if the step makes only entries. step is empty for a source.

@@ -9,6 +9,7 @@ import (
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
 	"wasmflow/host/source"
+	"wasmflow/host/thread"
 )
 
 // Options say how one source's bytes are read.
@@ -38,6 +39,7 @@ type Decoder struct {
 	at        place
 	scratch   []byte
 	compacted bytes.Buffer
+	_         thread.Apart
 }
 
 type place struct {

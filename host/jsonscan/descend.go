@@ -10,9 +10,14 @@ func (p *Projector) object(s string, i int, n *node, into []record.Value, depth 
 	if depth > limits.Nesting {
 		return fail(tooDeep, i)
 	}
-	for l := &n.shape.start; ; {
-		var atValue bool
-		if i, l, atValue = plainMembers(s, i, l, &n.shape, into); !atValue {
+	i, l, atValue := plainMembers(s, i, &n.shape.start, &n.shape, into)
+	return p.otherMembers(s, i, l, atValue, n, into, depth)
+}
+
+// otherMembers reads the rest of an object from where plainMembers has stopped.
+func (p *Projector) otherMembers(s string, i int, l *lead, atValue bool, n *node, into []record.Value, depth int) int {
+	for ; ; i, l, atValue = plainMembers(s, i, l, &n.shape, into) {
+		if !atValue {
 			if s[i] == '}' {
 				return i + 1
 			}

@@ -8,6 +8,7 @@ import (
 
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // Projector reads a fixed list of FIELDs from one record after another. It belongs to one goroutine.
@@ -25,6 +26,7 @@ type Projector struct {
 	tree     *tree
 	arena    *record.Arena
 	overflow bool
+	_        thread.Apart
 }
 
 type tree struct {
@@ -73,7 +75,17 @@ func (p *Projector) Project(text string, into []record.Value, arena *record.Aren
 // ProjectLine is Project for the first line of data. With or without an error, that line is data[:length], and is
 // followed by a newline or by nothing. A carriage return counts as part of it. A blank line gives ErrBlank.
 func (p *Projector) ProjectLine(data string, into []record.Value, arena *record.Arena) (length int, err error) {
-	end := p.record(data, &p.line, into, arena)
+	var end int
+	if root := &p.line.root; at(data, 0) == '{' && len(root.below)+len(p.repeats) == 0 { // The usual line takes one call.
+		i, l, atValue := plainMembers(data, 0, &root.shape.start, &root.shape, into)
+		if !atValue && data[i] == '}' && at(data, i+1) == '\n' {
+			return i + 1, nil
+		}
+		p.begin(&p.line, arena)
+		end = p.line.space(data, p.otherMembers(data, i, l, atValue, root, into, 1))
+	} else {
+		end = p.record(data, &p.line, into, arena)
+	}
 	if end != len(data) && at(data, end) != '\n' {
 		line, _, _ := strings.Cut(data, "\n")
 		return len(line), refuse(line, end, into)
@@ -81,13 +93,17 @@ func (p *Projector) ProjectLine(data string, into []record.Value, arena *record.
 	return end, p.finish(into)
 }
 
-// record reads an object and the space around it.
-func (p *Projector) record(s string, t *tree, into []record.Value, arena *record.Arena) int {
+func (p *Projector) begin(t *tree, arena *record.Arena) {
 	if p.tree != t || p.arena != arena { // Storing a pointer is costly while the collector runs.
 		p.tree, p.arena = t, arena
 	}
 	p.overflow = false
 	p.forget(&t.root)
+}
+
+// record reads an object and the space around it.
+func (p *Projector) record(s string, t *tree, into []record.Value, arena *record.Arena) int {
+	p.begin(t, arena)
 	i := t.space(s, 0)
 	if at(s, i) != '{' {
 		return fail(wantObject, i)

@@ -14,6 +14,7 @@ import (
 	"wasmflow/host/jsonscan"
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // Key is a value in canonical form, so that equal keys are Identical, with its hash.
@@ -69,6 +70,7 @@ func NewFields(names []string, layout *record.Layout) *Fields {
 type Scratch struct {
 	record.Arena
 	text []byte
+	_    thread.Apart
 }
 
 // Key returns the key of a record.

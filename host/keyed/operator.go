@@ -10,6 +10,7 @@ import (
 	"wasmflow/host/key"
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // Options describe a keyed step.
@@ -101,7 +102,7 @@ func (o *Operator) runShards(fresh bool) Stamp {
 	if len(o.input.Items)+len(o.input.Marks) == 0 {
 		return frontier
 	}
-	flow.Parallel(len(o.shards), func(i int) {
+	thread.Parallel(len(o.shards), func(i int) {
 		if fresh {
 			o.shards[i].begin()
 		}
@@ -133,7 +134,7 @@ func (o *Operator) route(in *flow.Stream) {
 	o.input, o.marksOut = input{*in, keys, owners}, 0
 	const worthAThread = 2048
 	parts, fields := min(len(o.shards), n/worthAThread+1), o.options.Keys
-	flow.Parallel(parts, func(part int) {
+	thread.Parallel(parts, func(part int) {
 		scratch := &o.scratch[part]
 		scratch.Reset()
 		for i, end := part*n/parts, (part+1)*n/parts; i < end; i++ {

@@ -6,6 +6,7 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 	"wasmflow/host/timer"
 	"wasmflow/host/wire"
 )
@@ -66,6 +67,7 @@ type Shard[S any] struct {
 	firing  Stamp
 	due     []dueEntry
 	dueRoom []dueEntry
+	_       thread.Apart
 }
 
 type dueEntry struct {

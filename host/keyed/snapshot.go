@@ -7,6 +7,7 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 	"wasmflow/host/wire"
 )
 
@@ -50,7 +51,7 @@ func (o *Operator) BeginSnapshot(full bool) {
 // SweepSnapshot writes up to that many entries on each thread, and reports whether the snapshot is complete.
 func (o *Operator) SweepSnapshot(entries uint32) bool {
 	done := make([]bool, len(o.shards))
-	flow.Parallel(len(o.shards), func(i int) { done[i] = o.shards[i].sweepSnapshot(entries) })
+	thread.Parallel(len(o.shards), func(i int) { done[i] = o.shards[i].sweepSnapshot(entries) })
 	return !slices.Contains(done, false)
 }
 
@@ -70,7 +71,7 @@ type Convert func(state []byte) ([]byte, error)
 // Restore loads a new step from a full snapshot and those that followed it, taken at that progress. convert may be nil.
 func (o *Operator) Restore(segments [][]byte, progress flow.Progress, convert Convert) error {
 	errs := make([]error, len(o.shards))
-	flow.Parallel(len(o.shards), func(i int) {
+	thread.Parallel(len(o.shards), func(i int) {
 		context := o.shards[i].common()
 		context.Progress, context.convert = progress, convert
 		errs[i] = o.shards[i].restore(segments)

@@ -26,6 +26,8 @@ type accumulator struct {
 	// address is that of the state in the frame, or zero, and next is the status if the call succeeds.
 	address      uint32
 	status, next status
+	// written is set if the call may change the state.
+	written bool
 }
 
 // accumulators holds states of one size side by side, and each of the others in a buffer of its own.

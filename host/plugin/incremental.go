@@ -43,7 +43,7 @@ func (w *incrementalFunction) touch(f *frame, id aggregate.ID) *accumulator {
 
 func (w *incrementalFunction) put(f *frame, id aggregate.ID) {
 	a := &w.all[id]
-	a.address, a.next = f.state(w.state(id), w.size), a.status
+	a.address, a.next, a.written = f.state(w.state(id), w.size), a.status, false
 	w.touched = append(w.touched, id)
 }
 
@@ -57,10 +57,11 @@ func (w *incrementalFunction) write(f *frame, from, to int) {
 		s := &steps[i]
 		switch a := w.touch(f, s.id); s.op {
 		case abi.Record:
-			a.next = max(a.next, filled)
+			a.next, a.written = max(a.next, filled), true
 			f.show(i, abi.Record, a.address, records[i])
 		case abi.Merge:
 			other := w.touch(f, aggregate.ID(s.other))
+			a.written = true
 			set(f.events.at(i), w.merge(s, a, other), a.address, abi.NoTime, abi.NoTime, int64(other.address))
 		default:
 			set(f.events.at(i), w.result(i, s, a), a.address, w.windows[s.other].Start, w.windows[s.other].End, 0)
@@ -100,7 +101,9 @@ func (w *incrementalFunction) read(r *reply, _, _ int) *failure {
 	}
 	for _, id := range w.touched {
 		a := &w.all[id]
-		w.setState(id, r.state(a.address, w.size))
+		if a.written {
+			w.setState(id, r.state(a.address, w.size))
+		}
 		a.address, a.status = 0, a.next
 	}
 	w.touched = w.touched[:0]

@@ -9,6 +9,7 @@ import (
 
 	"wasmflow/abi"
 	"wasmflow/host/limits"
+	"wasmflow/host/thread"
 	"wasmflow/runtime"
 )
 
@@ -34,6 +35,7 @@ type instance struct {
 	buffer abi.Span
 	frame  frame
 	reply  reply
+	_      thread.Apart
 }
 
 func (in *instance) isFresh() bool { return !in.used || in.spoiled }

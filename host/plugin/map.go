@@ -3,6 +3,7 @@ package plugin
 import (
 	"wasmflow/abi"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // emitter is what the map and format roles share: each input gives any number of objects, or fails and gives none.
@@ -30,6 +31,7 @@ func (e *emitter) fail(index int, fault *record.Fault) { e.failed(index, fault) 
 type Mapper struct {
 	emitter
 	records []*record.Record
+	_       thread.Apart
 }
 
 // NewMapper is for the map role.

@@ -5,12 +5,14 @@ import (
 
 	"wasmflow/abi"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // Assigner gives records their event time.
 type Assigner struct {
 	caller
 	records []*record.Record
+	_       thread.Apart
 }
 
 // NewAssigner is for the time role.

@@ -4,6 +4,7 @@ import (
 	"wasmflow/abi"
 	"wasmflow/host/aggregate"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // NewFunction is for the window role. A result fails if it has one of the reserved names, which the window adds itself.
@@ -40,6 +41,7 @@ type program struct {
 	outcomes aggregate.Outcomes
 	// due lists the results that the frame asks for.
 	due []due
+	_   thread.Apart
 }
 
 type step struct {

@@ -1,5 +1,7 @@
 package record
 
+import "wasmflow/host/thread"
+
 // Batch owns records, their fields and any text that had to be written for them. Reset makes all of it free for
 // reuse, so a steady flow allocates nothing.
 type Batch struct {
@@ -9,12 +11,13 @@ type Batch struct {
 
 	records pool[Record]
 	values  pool[Value]
+	_       thread.Apart
 }
 
 // Add appends a record with that many absent fields and no clock.
 func (b *Batch) Add(fields int) *Record {
 	r := &b.records.take(1)[0]
-	*r = Record{Fields: b.values.take(fields), Clock: NoTime}
+	r.Text, r.Fields, r.Time, r.Clock, r.Origin, r.Position, r.Fault = "", b.values.take(fields), 0, NoTime, nil, 0, nil
 	b.Records = append(b.Records, r)
 	return r
 }

@@ -99,15 +99,18 @@ func (v Value) Int() int64 { return int64(v.bits) }
 
 // Float is the value of an Int, Float or BigInt, rounded if it must be.
 func (v Value) Float() float64 {
-	switch v.Kind() {
-	case Int:
-		return float64(v.Int())
-	case BigInt:
-		f, _ := strconv.ParseFloat(v.Text(), 64) // Digits always parse; past the range the result is infinite.
-		return f
-	default:
+	if v.data == &scalars[Float] {
 		return math.Float64frombits(v.bits)
 	}
+	return v.integerAsFloat()
+}
+
+func (v Value) integerAsFloat() float64 {
+	if v.IsInt() {
+		return float64(v.Int())
+	}
+	f, _ := strconv.ParseFloat(v.Text(), 64) // Digits always parse; past the range the result is infinite.
+	return f
 }
 
 // Text is the text of a BigInt, String, Array or Object.

@@ -4,6 +4,7 @@ import (
 	"wasmflow/host/expression"
 	"wasmflow/host/flow"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // Assign gives each record the named values: beside its other fields for `set`, and in their place for `select`.
@@ -28,6 +29,7 @@ type assigner struct {
 	values        []*expression.Evaluator
 	keepOthers    bool
 	scratch       record.Arena
+	_             thread.Apart
 }
 
 func (a *assigner) assign(item *flow.Item) {

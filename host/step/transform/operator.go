@@ -1,7 +1,10 @@
 // Package transform holds the steps that handle each record alone: filter, set, select and map.
 package transform
 
-import "wasmflow/host/flow"
+import (
+	"wasmflow/host/flow"
+	"wasmflow/host/thread"
+)
 
 // Options describe such a step.
 type Options struct {
@@ -16,6 +19,7 @@ type worker struct {
 	*flow.Maker
 	out       flow.Output
 	transform func(items []flow.Item)
+	_         thread.Apart
 }
 
 func (w *worker) make(text []byte, from *flow.Item) {
@@ -46,7 +50,7 @@ func newOperator(options Options, share int, newTransform func(*worker) func([]f
 func (o *operator) Run(in *flow.Stream, out *flow.Output) bool {
 	if n := len(in.Items); n > 0 {
 		parts := max(min(len(o.workers), n/o.share), 1)
-		flow.Parallel(parts, func(part int) {
+		thread.Parallel(parts, func(part int) {
 			w := o.workers[part]
 			w.Renew()
 			w.out.Reset()

@@ -7,6 +7,7 @@ import (
 	"wasmflow/host/aggregate"
 	"wasmflow/host/keyed"
 	"wasmflow/host/plugin"
+	"wasmflow/host/thread"
 )
 
 // Function is a step's built-in aggregates, or a plugin. A step has more than one after its plugin has been replaced by
@@ -23,6 +24,7 @@ type generation struct {
 	Function
 	accumulators aggregate.Function
 	live         int
+	_            thread.Apart
 }
 
 func (g *generation) new() aggregate.ID {

@@ -11,6 +11,7 @@ import (
 	"wasmflow/host/keyed"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 	"wasmflow/host/timestamp"
 	"wasmflow/host/wire"
 )
@@ -86,6 +87,7 @@ type windows struct {
 	asked    aggregate.Window
 	head     Head
 	state    []byte
+	_        thread.Apart
 }
 
 // promise is a result that has been asked of the function.

@@ -1,4 +1,5 @@
-package flow
+// Package thread spreads work over the cores.
+package thread
 
 import (
 	"sync"
@@ -27,3 +28,7 @@ func Parallel(n int, work func(index int)) {
 	take()
 	done.Wait()
 }
+
+// Apart ends a struct that one thread keeps writing. Those of several threads are made one after another, and would
+// otherwise share a cache line, which costs more than all the work on a record.
+type Apart [128]byte
