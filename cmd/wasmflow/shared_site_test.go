@@ -122,9 +122,9 @@ func (s *sharedSite) supply(ctx context.Context) {
 }
 
 // join starts a worker on a machine of its own, whose file is the first version.
-func (s *sharedSite) join(flags ...string) *process {
+func (s *sharedSite) join() *process {
 	path := s.describe(s.TempDir(), "shared", "1")
-	p := command(s, slices.Concat([]string{"run", path, "--shared", "--parallelism", "2"}, s.flags, flags)...)
+	p := command(s, slices.Concat([]string{"run", path, "--shared", "--parallelism", "2"}, s.flags)...)
 	p.Dir = filepath.Dir(path)
 	s.workers = append(s.workers, p.start())
 	return p

@@ -265,7 +265,7 @@ func TestParcelsMayComeInAnyOrderAndTwice(t *testing.T) {
 		parcels := [][]byte{startParcel(nil, 1, 0)}
 		for range 30 {
 			lane, frame := Lane(random.Uint32()), next()
-			want = append(want, fmt.Sprint(1, lane, frame))
+			want = append(want, fmt.Sprintf("1 %d %x", lane, frame))
 			for first := true; first || len(frame) > 0; first = false {
 				if len(parcels[len(parcels)-1])+pieceHead >= size {
 					parcels = append(parcels, startParcel(nil, 1, uint64(len(parcels))))
@@ -275,7 +275,7 @@ func TestParcelsMayComeInAnyOrderAndTwice(t *testing.T) {
 		}
 		parcels = append(parcels, parcels[:random.IntN(len(parcels))]...)
 		random.Shuffle(len(parcels), func(i, j int) { parcels[i], parcels[j] = parcels[j], parcels[i] })
-		a := assembler{make([]channel, 2), func(from int, lane Lane, frame []byte) { got = append(got, fmt.Sprint(from, lane, frame)) }}
+		a := assembler{make([]channel, 2), func(from int, lane Lane, frame []byte) { got = append(got, fmt.Sprintf("%d %d %x", from, lane, frame)) }}
 		for _, parcel := range parcels {
 			brokertest.Must(t, a.add(parcel))
 		}
