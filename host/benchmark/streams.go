@@ -64,7 +64,7 @@ func streamToStream(t *rig.Trial) []row {
 	}
 	run := net(prepare("few", fewRecords), prepare("all", records))
 	counted(1)(t, outcome{bids: records, digest: storedDigest(server)}, outcome{})
-	bare := best(attempts, timed(func() { server.Consume("all", func(jetstream.Msg) {}) }))
+	bare := best(timed(func() { server.Consume("all", func(jetstream.Msg) {}) }))
 	return []row{{figure: percent(bare.Wall, run.Wall), target: atLeast(80, "%"), run: run,
 		note: fmt.Sprintf("of the rate of a bare ordered consumer, which takes %d ns a message", int(bare.Wall)/records)}}
 }
@@ -77,7 +77,7 @@ func natsSink(t *rig.Trial) []row {
 	}
 	run := net(prepare("few", input.Spec{Records: fewRecords}), prepare("all", bids))
 	oneForEachBid(t, outcome{Run: run, bids: bids.Records}, outcome{})
-	bare := best(attempts, timed(func() { server.Fill("out", bids.Lines(), 1) }))
+	bare := best(timed(func() { server.Fill("out", bids.Lines(), 1) }))
 	return []row{{figure: percent(bare.Wall, run.Wall), target: atLeast(50, "%"), run: run,
 		note: fmt.Sprintf("of the rate of a bare publisher with acks and no headers, which takes %d ns a message", int(bare.Wall)/bids.Records)}}
 }

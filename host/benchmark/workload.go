@@ -86,8 +86,8 @@ func (w workload) folders(t *rig.Trial, bids int) (folders []string, records int
 
 // net is the best run on all the input, less the best on next to none. Those come first, and so fill the plugin cache.
 func net(few, all func() rig.Run) rig.Run {
-	startUp := best(attempts, few)
-	run := best(attempts, all)
+	startUp := best(few)
+	run := best(all)
 	run.Wall, run.CPU = less(run.Wall, startUp.Wall), less(run.CPU, startUp.CPU)
 	return run
 }
@@ -95,7 +95,7 @@ func net(few, all func() rig.Run) rig.Run {
 // less stays above zero, which at a small scale is within the noise.
 func less(whole, part time.Duration) time.Duration { return max(whole-part, time.Microsecond) }
 
-func best(attempts int, run func() rig.Run) rig.Run {
+func best(run func() rig.Run) rig.Run {
 	fastest := run()
 	for range attempts - 1 {
 		if next := run(); next.Wall < fastest.Wall {
