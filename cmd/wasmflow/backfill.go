@@ -14,8 +14,6 @@ import (
 	"wasmflow/host/timestamp"
 )
 
-func init() { runExtras = append(runExtras, backfillFlags) }
-
 func backfillFlags(s *runner.RunSettings) []cli.Flag {
 	const category = "working out past windows again"
 	span := backfill.Span{From: record.NoTime, To: time.Now().UnixMilli()}

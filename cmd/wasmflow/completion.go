@@ -6,8 +6,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { commands = append(commands, completionCommand) }
-
 func completionCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "completion",

@@ -7,8 +7,6 @@ import (
 	"wasmflow/host/demo"
 )
 
-func init() { commands = append(commands, demoCommand) }
-
 func demoCommand() *cli.Command {
 	options := demo.Options{Files: example.Files}
 	return &cli.Command{

@@ -16,8 +16,6 @@ import (
 	"wasmflow/host/terminal"
 )
 
-var commands = []func() *cli.Command{runCommand, checkCommand}
-
 func main() {
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe is then an error that the sink reports.
 	app := newApp()
@@ -41,9 +39,8 @@ func newApp() *cli.App {
 		ExitErrHandler:       func(*cli.Context, error) {},
 		Action:               helpOrUnknown,
 	}
-	for _, command := range commands {
-		app.Commands = append(app.Commands, command())
-	}
+	app.Commands = []*cli.Command{demoCommand(), runCommand(), checkCommand(), testCommand(), statusCommand(), profileCommand(),
+		swapCommand(), pluginCommand(), schemaCommand(), completionCommand()}
 	setUsageErrors(app.Commands)
 	return app
 }

@@ -18,8 +18,6 @@ import (
 	"wasmflow/host/toolchain"
 )
 
-func init() { commands = append(commands, pluginCommand) }
-
 func pluginCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "plugin",

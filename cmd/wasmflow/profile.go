@@ -8,8 +8,6 @@ import (
 	"wasmflow/host/runner"
 )
 
-func init() { commands = append(commands, profileCommand) }
-
 func profileCommand() *cli.Command {
 	var s runner.ProfileSettings
 	return &cli.Command{

@@ -10,9 +10,6 @@ import (
 	"wasmflow/host/runner"
 )
 
-// runExtras each add their flags to `run`, and their services to its settings.
-var runExtras []func(*runner.RunSettings) []cli.Flag
-
 func runCommand() *cli.Command {
 	var s runner.RunSettings
 	command := &cli.Command{
@@ -32,6 +29,8 @@ Exit status: 0 done or stopped, 1 failed, 2 wrong call or pipeline, 3 ended but 
 			&cli.BoolFlag{Name: "once", Usage: "read what the streams hold now, checkpoint, and stop with open windows kept", Destination: &s.Once},
 			&cli.BoolFlag{Name: "fresh", Usage: "forget the checkpoint", Destination: &s.Fresh},
 			resetFlag(),
+			&cli.BoolFlag{Name: "watch", Usage: "swap whenever the pipeline file or a plugin changes"},
+			&cli.StringFlag{Name: "http", Usage: "serve the web page, /metrics, /healthz and /readyz on `ADDR`; a port alone is on loopback"},
 			&cli.BoolFlag{Name: "shared", Usage: "be one of several workers of this pipeline on one NATS system", Destination: &s.Shared},
 			&cli.BoolFlag{Name: "skip-lost", Usage: "go on although a stream has lost unread input or stored results", Destination: &s.SkipLost},
 		),
@@ -46,13 +45,21 @@ Exit status: 0 done or stopped, 1 failed, 2 wrong call or pipeline, 3 ended but 
 			if s.Instead != nil {
 				return s.Instead(untilSignal(c), s)
 			}
+			s.Services = services(c)
 			return runner.Run(c.Context, s, untilSignal(c).Done())
 		},
 	}
-	for _, extra := range runExtras {
-		command.Flags = append(command.Flags, extra(&s)...)
-	}
+	command.Flags = append(command.Flags, backfillFlags(&s)...)
 	return command
+}
+
+// services are what runs beside the engine. Those that answer commands come before the one that lets commands in.
+func services(c *cli.Context) []runner.Service {
+	all := []runner.Service{runner.AnswerSwaps, runner.SwapOnHangup, runner.Monitor(runner.ShowProgress, runner.ServePage(c.String("http"))), runner.ServeControl}
+	if c.Bool("watch") {
+		all = append(all, runner.SwapOnChange)
+	}
+	return all
 }
 
 func resetFlag() cli.Flag {

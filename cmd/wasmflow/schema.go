@@ -8,8 +8,6 @@ import (
 	"wasmflow/host/pipeline"
 )
 
-func init() { commands = append(commands, schemaCommand) }
-
 func schemaCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "schema",

@@ -6,17 +6,6 @@ import (
 	"wasmflow/host/runner"
 )
 
-func init() {
-	commands = append(commands, statusCommand)
-	runExtras = append(runExtras, func(s *runner.RunSettings) []cli.Flag {
-		var address string
-		// The verb is there before any command can ask for it.
-		s.Services = append([]runner.Service{runner.Monitor(runner.ShowProgress, runner.ServePage(&address))}, s.Services...)
-		return []cli.Flag{&cli.StringFlag{Name: "http", Destination: &address,
-			Usage: "serve the web page, /metrics, /healthz and /readyz on `ADDR`; a port alone is on loopback"}}
-	})
-}
-
 func statusCommand() *cli.Command {
 	var s runner.StatusSettings
 	return &cli.Command{

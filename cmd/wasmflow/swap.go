@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -9,24 +8,6 @@ import (
 
 	"wasmflow/host/runner"
 )
-
-func init() {
-	commands = append(commands, swapCommand)
-	runExtras = append(runExtras, swapServices)
-}
-
-func swapServices(s *runner.RunSettings) []cli.Flag {
-	var watch bool
-	// The verb is there before any command can ask for it.
-	s.Services = append([]runner.Service{runner.AnswerSwaps, runner.SwapOnHangup}, s.Services...)
-	s.Services = append(s.Services, func(ctx context.Context, session *runner.Session) (func(), error) {
-		if !watch {
-			return func() {}, nil
-		}
-		return runner.SwapOnChange(ctx, session)
-	})
-	return []cli.Flag{&cli.BoolFlag{Name: "watch", Usage: "swap whenever the pipeline file or a plugin changes", Destination: &watch}}
-}
 
 func swapCommand() *cli.Command {
 	var s runner.Settings

@@ -9,8 +9,6 @@ import (
 	"wasmflow/host/runner"
 )
 
-func init() { commands = append(commands, testCommand) }
-
 // errTestsFailed has nothing to add to the report.
 var errTestsFailed = errors.New("")
 

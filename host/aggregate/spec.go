@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xrash/smetrics"
+	"wasmflow/host/spelling"
 )
 
 // builtins gives each function the family that keeps its state. Percentiles are known by their form.
@@ -101,15 +101,11 @@ func suggest(function string) string {
 		return "percentiles go from p0 to p100, with up to 9 decimals, as in p99.9"
 	}
 	names := slices.Sorted(maps.Keys(builtins))
-	nearest, best := elsewhere[function], 3
-	if nearest == "" {
-		for _, name := range names {
-			if distance := smetrics.WagnerFischer(function, name, 1, 1, 1); distance < best {
-				nearest, best = name, distance
-			}
-		}
+	nearest, isNear := elsewhere[function]
+	if !isNear {
+		nearest, isNear = spelling.Nearest(function, names)
 	}
-	if nearest != "" {
+	if isNear {
 		return "did you mean " + nearest + "?"
 	}
 	return "use " + strings.Join(names, ", ") + " or a percentile such as p99"

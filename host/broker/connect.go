@@ -37,8 +37,6 @@ type Options struct {
 	Dir string
 	// Listen is its PORT or HOST:PORT, on loopback unless HOST says otherwise. Port 0 is any free one, and "" is none.
 	Listen string
-	// SyncAlways makes it sync each message of a user's stream before it is acknowledged, not once a second.
-	SyncAlways bool
 
 	Log *slog.Logger
 }

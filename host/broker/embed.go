@@ -41,7 +41,7 @@ const (
 	runningFile = "running"
 )
 
-// Embed runs NATS in this process, by the options Dir, Listen, SyncAlways and Log.
+// Embed runs NATS in this process, by the options Dir, Listen and Log.
 func Embed(options Options) (*Broker, error) {
 	b := newBroker(options.Log)
 	b.Embedded = true
@@ -53,7 +53,7 @@ func Embed(options Options) (*Broker, error) {
 }
 
 func (b *Broker) embed(options Options) error {
-	data := &server.Options{SyncAlways: options.SyncAlways, SyncInterval: time.Second, DontListen: options.Listen == ""}
+	data := &server.Options{SyncInterval: time.Second, DontListen: options.Listen == ""}
 	var err error
 	if !data.DontListen {
 		if data.Host, data.Port, err = parseListen(options.Listen); err != nil {
@@ -64,7 +64,7 @@ func (b *Broker) embed(options Options) error {
 		return err
 	}
 	running := filepath.Join(options.Dir, runningFile)
-	if _, err := os.Stat(running); err == nil && !options.SyncAlways {
+	if _, err := os.Stat(running); err == nil {
 		b.Log.Warn("the embedded server did not stop cleanly; if the machine lost power, the last second of messages may be missing")
 	}
 	if b.Data, err = b.serve(dataFolder, data); err != nil {

@@ -100,10 +100,18 @@ func (c *courier) write(ctx context.Context, o *outlet, batch *sink.Batch) error
 
 func (o *outlet) blame(err error) error {
 	if err != nil {
-		return fmt.Errorf("sink %s: %w", o.Name, err)
+		return &sinkError{o.Name, err}
 	}
 	return nil
 }
+
+type sinkError struct {
+	name string
+	err  error
+}
+
+func (e *sinkError) Error() string { return fmt.Sprintf("sink %s: %v", e.name, e.err) }
+func (e *sinkError) Unwrap() error { return e.err }
 
 // eachSink calls do for each outlet that stores its records.
 func (c *courier) eachSink(do func(*outlet) error) error {

@@ -95,19 +95,22 @@ func (f *feed) read() {
 // peek returns what the log has next. When that is Pending, err may say that it will never come.
 func (f *feed) peek() (sequencer.Offer, error) {
 	for f.head == nil || f.head.next == len(f.head.batch.Records) {
-		if f.head != nil {
-			if err := f.head.err; errors.Is(err, io.EOF) && (f.Kind != Stream || f.intake.streamsEnd) {
-				return sequencer.Offer{Status: sequencer.Ended}, nil
-			} else if errors.Is(err, io.EOF) {
-				f.spent = true
-			} else if err != nil {
-				return sequencer.Offer{}, err
-			} else {
-				f.finishHead()
-			}
-		}
 		if f.spent {
 			return sequencer.Offer{Status: sequencer.Skipped}, nil
+		}
+		if p := f.head; p != nil {
+			switch atEnd := errors.Is(p.err, io.EOF); {
+			case atEnd && (f.Kind != Stream || f.intake.streamsEnd):
+				return sequencer.Offer{Status: sequencer.Ended}, nil
+			case p.err != nil && !atEnd:
+				return sequencer.Offer{}, p.err
+			case atEnd || p.chunk.CaughtUp && f.intake.once && f.Kind == Growing:
+				// It is quiet once before it is left, or one that is silent would never become idle from run to run.
+				f.spent = true
+				f.finishHead()
+				return sequencer.Offer{Status: sequencer.Quiet, Clock: f.clock}, nil
+			}
+			f.finishHead()
 		}
 		var waiting bool
 		if f.head, waiting = f.pop(); f.head == nil {
@@ -145,9 +148,10 @@ func lastClock(chunk *source.Chunk) int64 {
 
 func (f *feed) finishHead() {
 	p := f.head
-	f.place = Bookmark{p.chunk.End, max(f.place.Skip-len(p.batch.Records), 0)}
+	if p.err == nil {
+		f.place = Bookmark{p.chunk.End, max(f.place.Skip-len(p.batch.Records), 0)}
+	}
 	f.caughtUp = p.chunk.CaughtUp && !p.stale
-	f.spent = p.chunk.CaughtUp && f.intake.once && f.Kind == Growing
 	if f.Kind == Stream && f.decoders.source.Clock == nil {
 		f.clock = max(f.clock, lastClock(&p.chunk))
 	}

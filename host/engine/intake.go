@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 	"time"
 
 	"wasmflow/host/plan"
@@ -124,7 +126,9 @@ func (in *intake) peek(log int) sequencer.Offer {
 	if err != nil && in.reading.Err() != nil {
 		return sequencer.Offer{Status: sequencer.Skipped}
 	} else if err != nil {
-		in.err = fmt.Errorf("source %s: %w", f.source, err)
+		if in.err = fmt.Errorf("source %s: %w", f.source, err); errors.Is(err, syscall.EMFILE) {
+			in.err = fmt.Errorf("%w; files with a watermark are read side by side, so raise `ulimit -n`, or leave the watermark out", in.err)
+		}
 	}
 	return offer
 }

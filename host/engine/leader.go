@@ -1,20 +1,16 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
 	"wasmflow/host/keyed"
-	"wasmflow/host/limits"
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
 	"wasmflow/host/source"
-	"wasmflow/host/step/window"
 	"wasmflow/host/wire"
 )
 
@@ -205,110 +201,6 @@ func readMarks(u *flow.Unpacker, marks []flow.Mark) []flow.Mark {
 		marks = append(marks, mark)
 	}
 	return marks
-}
-
-// arrivals returns what the round has brought to each sink, on all workers.
-func (e *Engine) arrivals() [][]flow.Item {
-	all := make([][]flow.Item, len(e.outlets))
-	for i, o := range e.outlets {
-		all[i] = o.inlet.Take().Items
-	}
-	if e.crew == nil || e.crew.Self() != exchange.Leader {
-		return all
-	}
-	lists, received := make([][][]flow.Item, len(all)), &record.Batch{}
-	for worker := range e.crew.others {
-		frame := flow.NewUnpacker(e.crew.next(worker, flowLane), received)
-		for i := range lists {
-			lists[i] = append(lists[i], frame.Items())
-		}
-		if e.readReport(&frame.Reader, worker); frame.Err != nil {
-			e.fail(fmt.Errorf("the frame of worker %d: %w", worker, frame.Err))
-		}
-	}
-	for i := range all {
-		all[i] = flow.Merge(append(lists[i], all[i]))
-	}
-	return all
-}
-
-// Share is one worker's part of a run.
-type Share struct {
-	Logs, KeyGroups int
-	// Records counts those that it has read or that its keyed steps have handled, and Bytes is its state.
-	Records, Bytes int64
-}
-
-// Shares has that of each worker, the leader first. Call it in Inspect.
-func (e *Engine) Shares() []Share {
-	shares := []Share{{KeyGroups: limits.Parallelism}}
-	if e.crew != nil {
-		shares = make([]Share, e.crew.Workers())
-	}
-	for log := range e.intake.feeds {
-		shares[log%len(shares)].Logs++
-	}
-	for worker := range shares {
-		share := &shares[worker]
-		share.KeyGroups = keyed.Groups(worker, len(shares))
-		for i, node := range e.graph.Nodes {
-			stats := e.statsOn(worker, i)
-			share.Records, share.Bytes = share.Records+stats.Records, share.Bytes+stats.Bytes
-			if node.Inlet == nil {
-				share.Records += e.readOn(worker, i)
-			}
-		}
-	}
-	return shares
-}
-
-// statsOn describes one worker's state of a node, by their numbers.
-func (e *Engine) statsOn(worker, node int) keyed.Stats {
-	if worker == exchange.Leader {
-		return e.ownStats(e.graph.Nodes[node].Name)
-	}
-	if nodes := e.crew.reports[worker].nodes; nodes != nil {
-		return nodes[node].stats
-	}
-	return keyed.Stats{NextTimer: record.EndOfTime}
-}
-
-// readOn counts the records of a source that one worker has handed to the steps.
-func (e *Engine) readOn(worker, node int) int64 {
-	if worker != exchange.Leader {
-		return e.crew.reports[worker].nodes[node].out[flow.Results]
-	}
-	records := e.graph.Nodes[node].Out[flow.Results]
-	for other := 1; other < e.workers(); other++ {
-		records -= e.readOn(other, node)
-	}
-	return records
-}
-
-func (e *Engine) workers() int {
-	if e.crew == nil {
-		return 1
-	}
-	return e.crew.Workers()
-}
-
-func (e *Engine) nodeIndex(name string) int { return slices.Index(e.graph.Nodes, e.nodes[name]) }
-
-// isInUse reports whether some worker has accumulators of a window's function.
-func (e *Engine) isInUse(step string, number uint16) bool {
-	for worker := 1; worker < e.workers(); worker++ {
-		if nodes := e.crew.reports[worker].nodes; nodes == nil || slices.Contains(nodes[e.nodeIndex(step)].generations, number) {
-			return true
-		}
-	}
-	return window.InUse(e.stateful[step], number)
-}
-
-func (e *Engine) budgetOn(worker int) int64 {
-	if worker == exchange.Leader {
-		return e.options.MemoryBytes
-	}
-	return cmp.Or(e.crew.reports[worker].budget, e.options.MemoryBytes)
 }
 
 // agreeToSwap refuses the staged swap, or else makes it the version that a crew is to begin with from the next

@@ -9,7 +9,6 @@ import (
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
-	"wasmflow/host/keyed"
 	"wasmflow/host/limits"
 	"wasmflow/host/record"
 	"wasmflow/host/sequencer"
@@ -18,23 +17,6 @@ import (
 
 // ErrMemory is wrapped by the error of a run whose state has outgrown its budget.
 var ErrMemory = errors.New("state has outgrown the memory budget")
-
-// ownStats describes this worker's state of a node, which is none unless it is a keyed step.
-func (e *Engine) ownStats(node string) keyed.Stats {
-	if operator := e.stateful[node]; operator != nil {
-		return operator.Stats()
-	}
-	return keyed.Stats{NextTimer: record.EndOfTime}
-}
-
-// stats describes the state of a node on all workers.
-func (e *Engine) stats(node string) keyed.Stats {
-	total := e.ownStats(node)
-	for worker := 1; worker < e.workers(); worker++ {
-		total.Add(e.statsOn(worker, e.nodeIndex(node)))
-	}
-	return total
-}
 
 // checkLimits stops a run before the kernel has to.
 func (e *Engine) checkLimits() error {

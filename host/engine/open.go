@@ -65,8 +65,9 @@ func (e *Engine) build(logs map[string][]string, from *saved, edit *plan.Edit) e
 		return err
 	}
 	for _, s := range e.Plan.Sinks {
-		if err := e.openSink(e.addOutlet(s), from); err != nil {
-			return fmt.Errorf("sink %s: %w", s.Name, err)
+		o := e.addOutlet(s)
+		if err := o.blame(e.openSink(o, from)); err != nil {
+			return err
 		}
 	}
 	if e.crew != nil {
@@ -127,7 +128,9 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 		request.From, f.place = known.Cursor, known.Bookmark
 	}
 	if known != nil && known.Ended {
-		f.Input, f.closed, f.spent = &Input{Cursor: known.Cursor}, true, true
+		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {
+			f.Kind = Pipe
+		}
 	} else if input, err := e.options.World.OpenLog(e.ctx, request); err == nil {
 		f.Input = input
 	} else {
@@ -178,27 +181,43 @@ func (e *Engine) addSteps(from *saved, edit *plan.Edit) {
 	for _, s := range e.Plan.Steps {
 		inputs, progress := e.streams(s.Inputs(), flow.Results)
 		node := e.addNode(s.Name)
-		node.Inlet, node.Operator = s.NewInlet(inputs), s.NewOperator(e.sizes())
+		node.Inlet, node.Operator = e.Plan.NewInlet(s, inputs), s.NewOperator(e.sizes())
 		operator, isKeyed := node.Operator.(*keyed.Operator)
 		if isKeyed {
 			if e.stateful[s.Name] = operator; e.crew != nil {
 				operator.Share(e.crew)
 			}
 		}
-		// A step keeps its watermark, so that no window closes twice, unless it starts empty or its input starts over.
-		_, keeps := edit.Steps[s.Name]
-		before, known := from.Nodes[s.Name]
-		if !known || !keeps && (isKeyed || slices.Contains(progress, flow.NoProgress)) {
-			before = savedNode{In: flow.NoProgress, Out: flow.NoProgress}
+		for _, name := range s.Inputs() {
+			node.From = append(node.From, e.nodes[name])
 		}
-		node.Progress = before.Out
-		node.Inlet.Resume(before.In, progress)
+		if _, keeps := edit.Steps[s.Name]; keeps {
+			node.Progress = from.Nodes[s.Name].Out
+			node.Inlet.Resume(from.Nodes[s.Name].In, progress)
+			operator.Horizon = from.Nodes[s.Name].Horizon
+			continue
+		}
+		if before, known := from.Nodes[s.Name]; known && !isKeyed && !slices.Contains(progress, flow.NoProgress) {
+			node.Progress = before.Out
+			node.Inlet.Resume(before.In, progress)
+			continue
+		}
+		// A step that starts empty takes up the watermark where its inputs are, so that no window closes twice.
+		node.Inlet.Join(progress)
+		if node.Progress = node.Inlet.Progress; isKeyed {
+			node.Progress.Watermark, operator.Horizon = operator.Delay(node.Progress.Watermark), node.Progress.Watermark
+		}
 	}
 }
 
 func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) error {
-	for step, convert := range edit.Steps {
-		if err := e.stateful[step].Restore(from.segments[step], e.nodes[step].Inlet.Progress, convert); err != nil {
+	for step, operator := range e.stateful {
+		var segments [][]byte
+		convert, keeps := edit.Steps[step]
+		if keeps {
+			segments = from.segments[step]
+		}
+		if err := operator.Restore(segments, e.nodes[step].Inlet.Progress, convert); err != nil {
 			return fmt.Errorf("cannot restore step %s: %w", step, err)
 		}
 	}
@@ -210,14 +229,14 @@ func (e *Engine) addOutlet(s *plan.Sink) *outlet {
 		s = s.On(e.options.AsidePrefix + s.Name)
 	}
 	inputs, progress := e.streams(s.From, s.Port)
-	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime}
+	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime, highest: record.NoTime}
 	o.inlet.Resume(flow.NoProgress, progress)
 	e.outlets = append(e.outlets, o)
 	return o
 }
 
 func (e *Engine) openSink(o *outlet, from *saved) error {
-	if o.Discard {
+	if o.Discard || len(from.journal) > 0 && slices.Contains(e.options.Reset, o.Name) {
 		return nil
 	}
 	request := SinkRequest{Sink: o.Sink, Lineage: e.lineage.ID}

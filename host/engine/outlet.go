@@ -19,9 +19,9 @@ type outlet struct {
 	muted  bool
 	// count is the number of records that have reached it.
 	count int64
-	// announced is the last watermark that it was given.
-	announced int64
-	stamper   flow.Stamper
+	// announced is the last watermark that it was given, and highest the latest time of a record.
+	announced, highest int64
+	stamper            flow.Stamper
 }
 
 // fill moves a round's records into an empty batch, and reports whether the sink has anything to do.
@@ -32,6 +32,7 @@ func (o *outlet) fill(batch *sink.Batch, items []flow.Item) bool {
 	}
 	for _, item := range items {
 		r := item.Record
+		o.highest = max(o.highest, r.Time)
 		batch.Lines = append(append(batch.Lines, r.Text...), '\n')
 		message := sink.Message{End: len(batch.Lines), Subject: o.subject(r), Stamp: o.stamper.Stamp(r)}
 		if r.Origin.Made {
@@ -39,7 +40,10 @@ func (o *outlet) fill(batch *sink.Batch, items []flow.Item) bool {
 		}
 		batch.Messages = append(batch.Messages, message)
 	}
-	batch.Watermark = o.inlet.Progress.Watermark
+	// The stream outlasts this input, and a later run may add to it.
+	if batch.Watermark = o.inlet.Progress.Watermark; batch.Watermark == record.EndOfTime {
+		batch.Watermark = max(o.announced, o.highest)
+	}
 	moved := o.NATS != nil && o.NATS.Watermarks && batch.Watermark != o.announced
 	o.announced = batch.Watermark
 	return len(items) > 0 || moved
@@ -51,6 +55,9 @@ func (e *Engine) rejectTooLarge(from *plan.Sink) func(sink.Message, []byte, int)
 	return func(message sink.Message, line []byte, limit int) error {
 		defer maker.Reset()
 		fault := &record.Fault{Reason: fmt.Sprintf("the result is larger than the %d bytes that its stream takes; raise max_payload or max_msg_size", limit)}
+		if len(message.Subject) > limit {
+			fault.Reason = fmt.Sprintf("its subject is longer than the %d bytes that NATS takes; put fewer fields in it", limit)
+		}
 		entry := maker.Reject(&record.Record{Text: record.Borrow(line), Origin: origin}, fault)
 		rejected := e.outlets[len(e.outlets)-1]
 		e.tally.add(&plan.Sink{Port: flow.Rejected, From: []string{from.Name}}, []flow.Item{{Record: entry}})

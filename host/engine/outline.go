@@ -136,6 +136,7 @@ func (l *remoteLog) Read(ctx context.Context, chunk *source.Chunk, _ int) error 
 	case err != nil:
 		return err
 	case about.Ended:
+		chunk.Clock = about.Clock
 		return io.EOF
 	case about.Error != "":
 		return errors.New(about.Error)

@@ -11,8 +11,10 @@ func (e *Engine) Play(supply sequencer.Supply, now int64) error {
 	cut := sequencer.Cut{Now: now, Release: e.release}
 	e.release = false
 	e.sequencer.Epoch(supply, &cut, defaultEpochRecords)
-	_, err := e.runSteps(false)
-	return err
+	if _, err := e.runSteps(false); err != nil {
+		return err
+	}
+	return e.checkLimits()
 }
 
 // Tracker is that of a log, by its number in the supply.

@@ -3,30 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
-	"wasmflow/host/flow"
 	"wasmflow/host/sequencer"
 )
-
-// Summary is what a run has done, its replay included.
-type Summary struct {
-	// Ended is set if every log has ended, and so every window has closed.
-	Ended bool
-	// Swapping is set if the run has stopped only so that the next may begin with another version.
-	Swapping bool
-	// Read counts the sources' records, and Future those among them that were too far ahead of the clock.
-	Read, Future int64
-	// Out counts the results that have reached a sink, and the records set aside.
-	Out [flow.Ports]int64
-	// Dropped counts duplicates.
-	Dropped int64
-	// Open counts the entries of state, such as open windows, that are left.
-	Open          int64
-	Reasons       []Reason
-	MissingFields []string
-}
 
 // Run goes on until the logs end, stop is closed, or something fails, and then closes the engine. A stop keeps the open
 // windows in a checkpoint. To end the context that the engine was started with is like a crash, and loses nothing.
@@ -151,7 +133,10 @@ func (e *Engine) runSteps(live bool) (waited time.Duration, err error) {
 		e.crew.received.Reset()
 	}
 	e.intake.endEpoch()
-	return waited, e.checkLimits()
+	if live { // A replay must get as far as an edit that mends the cause.
+		err = e.checkLimits()
+	}
+	return waited, err
 }
 
 func (e *Engine) answerCalls() {
@@ -162,135 +147,15 @@ func (e *Engine) answerCalls() {
 	}
 }
 
-// send gives the courier what the round has brought to the sinks.
-func (e *Engine) send(arrivals [][]flow.Item) error {
-	if err := e.holdDelivery(); err != nil {
-		return err
-	}
-	d := e.delivery
-	for i, o := range e.outlets {
-		items := arrivals[i]
-		if d.due[i] = o.fill(&d.batches[i], items); len(items) == 0 {
-			continue
-		}
-		if o.Port != flow.Results {
-			e.tally.add(o.Sink, items)
-		}
-		if e.options.Tap != nil {
-			e.options.Tap(o.Sink, items)
-		}
-	}
-	if slices.Contains(d.due, true) {
-		e.checkpointer.changed = true
-		return e.dispatch(nil)
-	}
-	return nil
-}
-
-func (e *Engine) holdDelivery() (err error) {
-	if e.delivery == nil {
-		e.delivery, err = receive(e, e.courier.free)
-	}
-	return err
-}
-
-// dispatch hands over the delivery, with all that has not been journalled, and has the courier call then after it.
-func (e *Engine) dispatch(then func(context.Context) error) error {
-	err := e.holdDelivery()
-	if err != nil {
-		return err
-	}
-	d := e.delivery
-	if d.number, d.entry, err = e.journal.takeEntry(); err == nil {
-		d.then, e.delivery = then, nil
-		e.courier.queue <- d
-	}
-	return err
-}
-
-// flush waits until the courier has written all that it was given, and has then called last, which may be nil.
-func (e *Engine) flush(last func(context.Context) error) error {
-	done := make(chan error, 1)
-	err := e.dispatch(func(ctx context.Context) (err error) {
-		if last != nil {
-			err = last(ctx)
-		}
-		done <- err
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	outcome, err := receive(e, done)
-	return cmp.Or(outcome, err)
-}
-
 // declared collects the watermarks that upstream pipelines have published for what has been read.
 func (e *Engine) declared() (all []sequencer.Declared) {
 	for _, i := range e.intake.declaring {
 		f := e.intake.feeds[i]
-		if watermark := f.Upstream(f.bookmark().Cursor.Position); watermark > f.declared {
+		if watermark, err := f.Upstream(f.bookmark().Cursor.Position); err != nil {
+			e.intake.err = fmt.Errorf("source %s: %w", f.source, err)
+		} else if watermark > f.declared {
 			f.declared, all = watermark, append(all, sequencer.Declared{Log: i, Watermark: watermark})
 		}
 	}
 	return all
-}
-
-// drainPipes runs what has been read from standard input, since no later run can read it again.
-func (e *Engine) drainPipes() error {
-	e.intake.stopReading()
-	for e.readsPipe() {
-		if busy, err := e.epoch(pipesOnly{e.intake, e.ctx}); !busy || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (e *Engine) readsPipe() bool {
-	return slices.ContainsFunc(e.intake.feeds, func(f *feed) bool { return f.Kind == Pipe })
-}
-
-type pipesOnly struct {
-	*intake
-	ctx context.Context
-}
-
-func (p pipesOnly) Peek(log int) sequencer.Offer {
-	if p.feeds[log].Kind == Pipe {
-		if offer := p.await(p.ctx, log); len(offer.Records) > 0 {
-			return offer
-		}
-	}
-	return sequencer.Offer{Status: sequencer.Skipped}
-}
-
-func (e *Engine) read() (records int64) {
-	for _, source := range e.sequencer.Sources {
-		records += source.Node.Out[flow.Results] + source.Node.Out[flow.Rejected]
-	}
-	return records
-}
-
-func (e *Engine) summary() Summary {
-	s := Summary{Read: e.read(), Reasons: e.tally.commonest(), MissingFields: e.Plan.MissingFields()}
-	for _, log := range e.sequencer.Logs {
-		s.Future += log.Future
-	}
-	for _, o := range e.outlets {
-		if o.Port == flow.Results {
-			s.Out[o.Port] += o.count
-		}
-	}
-	for _, reason := range s.Reasons {
-		s.Out[reason.Port] += reason.Count
-	}
-	if e.crew != nil { // Each worker has seen only some of the records.
-		s.MissingFields = nil
-	}
-	for step := range e.stateful {
-		stats := e.stats(step)
-		s.Dropped, s.Open = s.Dropped+stats.Dropped, s.Open+stats.Entries
-	}
-	return s
 }

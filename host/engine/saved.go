@@ -9,6 +9,7 @@ import (
 	"wasmflow/host/checkpoint"
 	"wasmflow/host/flow"
 	"wasmflow/host/plan"
+	"wasmflow/host/record"
 	"wasmflow/host/wire"
 )
 
@@ -40,6 +41,8 @@ type lineage struct {
 type savedNode struct {
 	In  flow.Progress `json:"in"`
 	Out flow.Progress `json:"out"`
+	// Horizon is the time up to which a keyed step has let state go.
+	Horizon int64 `json:"horizon,omitempty"`
 	// Entries and Bytes are those of a step's state.
 	Entries int64 `json:"entries,omitempty"`
 	Bytes   int64 `json:"bytes,omitempty"`
@@ -49,6 +52,7 @@ type savedLog struct {
 	Name string `json:"name"`
 	Bookmark
 	Ended   bool   `json:"ended,omitempty"`
+	Pipe    bool   `json:"pipe,omitempty"`
 	Tracker []byte `json:"tracker"`
 }
 
@@ -142,12 +146,18 @@ func (s *saved) logNames() map[string][]string {
 
 // header describes the engine between two epochs, but for its sinks.
 func (e *Engine) header() *Header {
-	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.Plan.Version(e.isInUse), Next: e.next, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Next: e.next, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
 		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
 	for _, node := range e.graph.Nodes {
 		saved := savedNode{In: flow.NoProgress, Out: node.Progress}
 		if node.Inlet != nil {
 			saved.In = node.Inlet.Progress
+		}
+		if operator := e.stateful[node.Name]; operator != nil {
+			saved.Horizon = operator.Horizon
+			if window := e.Plan.Pipeline.Step(node.Name).Window; window != nil {
+				saved.Horizon = max(saved.Horizon, record.AddTime(saved.In.Watermark, -window.AllowedLateness))
+			}
 		}
 		stats := e.stats(node.Name)
 		saved.Entries, saved.Bytes = stats.Entries, stats.Bytes
@@ -157,7 +167,7 @@ func (e *Engine) header() *Header {
 		log := e.sequencer.Logs[i]
 		var state wire.Writer
 		log.Save(&state)
-		h.Logs[f.source] = append(h.Logs[f.source], savedLog{f.name, f.bookmark(), log.Ended(), state.Data})
+		h.Logs[f.source] = append(h.Logs[f.source], savedLog{f.name, f.bookmark(), log.Ended(), f.Kind == Pipe, state.Data})
 	}
 	return h
 }

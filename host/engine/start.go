@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"wasmflow/host/checkpoint"
+	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/plugin"
 )
@@ -25,9 +27,12 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		}
 		logs[source.Name] = names
 	}
-	for {
+	for first := true; ; first = false {
 		from, err := load(ctx, options.Store)
 		if err != nil {
+			return nil, nil, err
+		}
+		if err := from.CheckReset(wanted.Pipeline, options.Reset); err != nil && first {
 			return nil, nil, err
 		}
 		stands := func(version *plan.Version) bool {
@@ -39,7 +44,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		switch {
 		case from.Next != nil:
 			e, err = finishSwap(ctx, wanted.Loader, from, options)
-		case from.Version == nil || len(from.journal) == 0 && !stands(from.Version):
+		case from.Version == nil || len(from.journal) == 0 && (!stands(from.Version) || from.forgetEndedPipes()):
 			return begin(ctx, wanted, logs, from, options)
 		case alone:
 			lone := options
@@ -48,7 +53,10 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		default:
 			e, err = resume(ctx, wanted.Loader, from, options)
 		}
-		if err != nil || !alone && stands(e.Plan.Version(nil)) {
+		if failed, ok := errors.AsType[*sinkError](err); ok && !stands(from.Version) {
+			return nil, nil, fmt.Errorf("%w; it is still owed the results from before the edit, so mend it, or give --reset %s to drop those", err, failed.name)
+		}
+		if err != nil || !alone && stands(e.Plan.Version(nil)) && !e.hasEndedPipe() {
 			return e, nil, err
 		}
 		// The old version has finished what it had begun, and now hands over through a checkpoint.
@@ -109,6 +117,7 @@ func finishSwap(ctx context.Context, loader *plugin.Loader, from *saved, options
 // begin starts a new version. It is checkpointed before it does anything, so that a journal always follows from the plan
 // in its checkpoint.
 func begin(ctx context.Context, wanted *plan.Plan, logs map[string][]string, from *saved, options Options) (*Engine, []string, error) {
+	from.forgetEndedPipes()
 	p, err := wanted.After(ctx, from.Version, from.modules, nil)
 	edit := &plan.Edit{}
 	if err == nil && from.Version != nil {
@@ -131,11 +140,22 @@ func begin(ctx context.Context, wanted *plan.Plan, logs map[string][]string, fro
 // EditBy says what a plan will do to the checkpoint's state.
 func (h *Header) EditBy(p *plan.Plan, reset []string) (*plan.Edit, error) {
 	for _, s := range p.Steps {
-		if node, known := h.Nodes[s.Name]; known && s.Process != nil && node.Entries == 0 { // There is nothing to follow.
+		// A plugin that has kept nothing, as one that has always failed, may be replaced by any other.
+		if s.Process != nil && h.Nodes[s.Name].Entries == 0 && !s.Plugin.CanMigrate(h.Version.Formats[s.Name]) {
 			reset = append(slices.Clone(reset), s.Name)
 		}
 	}
 	return p.EditOf(h.Version, reset)
+}
+
+// CheckReset refuses names that are neither in a pipeline nor those of the checkpoint's sinks.
+func (h *Header) CheckReset(p *pipeline.Pipeline, names []string) error {
+	for _, name := range names {
+		if _, isSink := h.Sinks[name]; !isSink && p.Step(name) == nil && p.Source(name) == nil {
+			return p.Place.Errorf("--reset %s: the pipeline has no such step, source or sink; `wasmflow check` shows their names", name)
+		}
+	}
+	return nil
 }
 
 func (e *Engine) closeOn(err error) error {

@@ -7,7 +7,6 @@ import (
 
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
-	"wasmflow/host/step/window"
 )
 
 // swap is a plan that is ready to replace the running one.
@@ -32,7 +31,7 @@ type Swapped struct {
 
 // version describes the running plan, between two rounds.
 func (e *Engine) version() *plan.Version {
-	return e.Plan.Version(func(step string, number uint16) bool { return window.InUse(e.stateful[step], number) })
+	return e.Plan.Version(e.isInUse)
 }
 
 // Running returns the plan in force, and its version. Any goroutine may call it.

@@ -38,7 +38,7 @@ type Input struct {
 	// Expected has, on a First request, a record for the last message of each subject that the log already holds.
 	Expected []record.Record
 	// Upstream, if set, returns the watermark that holds once all before a position has been read, or NoTime.
-	Upstream func(position int64) int64
+	Upstream func(position int64) (int64, error)
 }
 
 // LogKind says how a log stands to time and to replay.

@@ -9,7 +9,8 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
-	"github.com/xrash/smetrics"
+
+	"wasmflow/host/spelling"
 )
 
 // signature is a function's name and its number of arguments.
@@ -161,7 +162,6 @@ func (t *translator) method(n *ast.CallNode) *term {
 }
 
 func nearest(word string, known []string) string {
-	word = strings.ToLower(word[:min(len(word), 64)])
-	distance := func(name string) int { return smetrics.WagnerFischer(word, strings.ToLower(name), 1, 1, 2) }
-	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	found, _ := spelling.Nearest(word, known)
+	return found
 }

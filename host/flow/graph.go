@@ -1,5 +1,7 @@
 package flow
 
+import "slices"
+
 // Operator is the working part of a step.
 type Operator interface {
 	// Run appends what follows from in, and sets how far out is complete. An operator that has made a round's worth of
@@ -12,7 +14,8 @@ type Operator interface {
 // Node is a source or a step in a Graph.
 type Node struct {
 	Name string
-	// Inlet and Operator are nil for a source, whose Output the sequencer fills.
+	// From, Inlet and Operator are nil for a source, whose Output the sequencer fills.
+	From     []*Node
 	Inlet    *Inlet
 	Operator Operator
 	Output   Output
@@ -22,7 +25,8 @@ type Node struct {
 	In  int64
 	Out [Ports]int64
 
-	unfinished *Stream
+	unfinished    *Stream
+	runs, blocked bool
 }
 
 // Graph holds nodes so that each comes after its inputs.
@@ -31,17 +35,18 @@ type Graph struct {
 	// Watch, if set, is told the name of each step before it runs, and an empty name after the last.
 	Watch func(step string)
 
-	resume int
+	resume *Node
 }
 
 // Round runs the steps over an epoch that the sources' outputs hold, and reports whether the epoch is complete. If not,
 // the caller takes what has reached the sinks and calls it again. So a watermark that closes millions of windows
 // needs neither the memory for all their results nor the thread for all that time.
 func (g *Graph) Round() (complete bool) {
-	for _, node := range g.Nodes[:g.resume] {
-		node.Output.Reset()
-	}
-	for _, node := range g.Nodes[g.resume:] {
+	for _, node := range g.Nodes {
+		if node.runs = g.resume == nil || node == g.resume || slices.ContainsFunc(node.From, (*Node).isRunning); !node.runs {
+			node.Output.Reset()
+			continue
+		}
 		if node.Operator != nil {
 			g.run(node)
 		}
@@ -55,13 +60,27 @@ func (g *Graph) Round() (complete bool) {
 	if g.Watch != nil {
 		g.Watch("")
 	}
-	// The last unfinished step goes on first, so no step is given new input before it is done with the old.
-	for g.resume = len(g.Nodes) - 1; g.resume > 0; g.resume-- {
-		if g.Nodes[g.resume].unfinished != nil {
-			return false
+	g.resume = g.nextToResume()
+	return g.resume == nil
+}
+
+func (n *Node) isRunning() bool { return n.runs }
+
+// nextToResume picks an unfinished step with none after it, so that no step is given new input before it is done with the
+// old. Of several it picks the one that is furthest behind, and then the first, whose results a union waits for.
+func (g *Graph) nextToResume() (next *Node) {
+	for _, node := range g.Nodes {
+		node.blocked = false
+	}
+	for _, node := range slices.Backward(g.Nodes) {
+		for _, from := range node.From {
+			from.blocked = from.blocked || node.blocked || node.unfinished != nil
+		}
+		if node.unfinished != nil && !node.blocked && (next == nil || node.Output[Results].Until <= next.Output[Results].Until) {
+			next = node
 		}
 	}
-	return true
+	return next
 }
 
 func (g *Graph) run(node *Node) {

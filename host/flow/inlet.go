@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"wasmflow/host/record"
 	"wasmflow/host/watermark"
 )
 
@@ -17,10 +18,24 @@ type Inlet struct {
 type input struct {
 	from *Stream
 	// items and marks have come and wait for their turn.
-	items []Item
-	marks []Mark
-	// awaited is set if the input holds the watermark even when it is idle.
-	awaited bool
+	items queue[Item]
+	marks queue[Mark]
+	wait  Wait
+}
+
+// Wait says whether an input holds the watermark when it is idle.
+type Wait uint8
+
+// The kinds of wait.
+const (
+	WhileActive Wait = iota
+	// OnceStarted waits for an idle input too, unless that has never had a watermark.
+	OnceStarted
+	Always
+)
+
+func (i *input) isExcused(p Progress) bool {
+	return p.Idle && (i.wait == WhileActive || i.wait == OnceStarted && p.Watermark == record.NoTime)
 }
 
 // NewInlet merges the streams that its producers refill each round.
@@ -32,8 +47,8 @@ func NewInlet(from ...*Stream) *Inlet {
 	return in
 }
 
-// Await makes an input hold the watermark even when it is idle.
-func (in *Inlet) Await(index int) { in.inputs[index].awaited = true }
+// Await sets how an input is waited for.
+func (in *Inlet) Await(index int, wait Wait) { in.inputs[index].wait = wait }
 
 // Holder is the input that holds the watermark back, unless all are idle.
 func (in *Inlet) Holder() (index int, ok bool) { return in.merge.Holder() }
@@ -42,7 +57,16 @@ func (in *Inlet) Holder() (index int, ok bool) { return in.merge.Holder() }
 func (in *Inlet) Resume(own Progress, inputs []Progress) {
 	in.Progress, in.merge.Watermark = own, own.Watermark
 	for i, progress := range inputs {
-		in.merge.Set(i, progress.Watermark, progress.Idle && !in.inputs[i].awaited)
+		in.merge.Set(i, progress.Watermark, in.inputs[i].isExcused(progress))
+	}
+}
+
+// Join starts a new inlet at the progress of its inputs, so that what they have closed stays closed.
+func (in *Inlet) Join(inputs []Progress) {
+	in.Resume(NoProgress, inputs)
+	in.Progress.Watermark, in.Progress.Idle = in.merge.Update(), in.merge.Idle()
+	for _, progress := range inputs {
+		in.Progress.Clock = max(in.Progress.Clock, progress.Clock)
 	}
 }
 
@@ -57,7 +81,8 @@ func (in *Inlet) Take() *Stream {
 	open := 0 // The first input that is not done with tick out.Until.
 	for i := range in.inputs {
 		input := &in.inputs[i]
-		input.items, input.marks = pending(input.items, input.from.Items), pending(input.marks, input.from.Marks)
+		input.items.add(input.from.Items)
+		input.marks.add(input.from.Marks)
 		if input.from.Until < out.Until {
 			out.Until, open = input.from.Until, i
 		}
@@ -66,7 +91,8 @@ func (in *Inlet) Take() *Stream {
 	in.takeMarks()
 	for i := range in.inputs { // The producers will write over their streams.
 		input := &in.inputs[i]
-		input.items, input.marks = append([]Item(nil), input.items...), append([]Mark(nil), input.marks...)
+		input.items.own()
+		input.marks.own()
 	}
 	return out
 }
@@ -79,14 +105,7 @@ func (in *Inlet) follows(only *Stream) bool {
 		}
 		in.Resume(only.Marks[n-1].Progress, []Progress{only.Marks[n-1].Progress})
 	}
-	return len(in.inputs[0].marks) == 0
-}
-
-func pending[T any](waiting, arrived []T) []T {
-	if len(waiting) == 0 {
-		return arrived
-	}
-	return append(waiting, arrived...)
+	return len(in.inputs[0].marks.all) == 0
 }
 
 // takeItems moves items in runs: from the input whose next is first, up to the next of any other.
@@ -96,7 +115,7 @@ func (in *Inlet) takeItems(open int) {
 		first, limit := -1, order(in.merged.Until, open)+1
 		second := limit
 		for i := range in.inputs {
-			if items := in.inputs[i].items; len(items) > 0 {
+			if items := in.inputs[i].items.all; len(items) > 0 {
 				if next := order(items[0].Tick, i); next < limit {
 					first, limit, second = i, next, limit
 				} else {
@@ -107,12 +126,12 @@ func (in *Inlet) takeItems(open int) {
 		if first < 0 {
 			return
 		}
-		items := in.inputs[first].items
+		items := in.inputs[first].items.all
 		for len(items) > 0 && order(items[0].Tick, first) < second {
 			in.merged.Items = append(in.merged.Items, Item{items[0].Record, items[0].Tick, uint32(first)})
 			items = items[1:]
 		}
-		in.inputs[first].items = items
+		in.inputs[first].items.all = items
 	}
 }
 
@@ -120,7 +139,7 @@ func (in *Inlet) takeMarks() {
 	for {
 		tick := in.merged.Until
 		for i := range in.inputs {
-			if marks := in.inputs[i].marks; len(marks) > 0 {
+			if marks := in.inputs[i].marks.all; len(marks) > 0 {
 				tick = min(tick, marks[0].Tick)
 			}
 		}
@@ -129,10 +148,10 @@ func (in *Inlet) takeMarks() {
 		}
 		next := in.Progress
 		for i := range in.inputs {
-			if input := &in.inputs[i]; len(input.marks) > 0 && input.marks[0].Tick == tick {
-				in.merge.Set(i, input.marks[0].Watermark, input.marks[0].Idle && !input.awaited)
-				next.Clock = max(next.Clock, input.marks[0].Clock)
-				input.marks = input.marks[1:]
+			if input := &in.inputs[i]; len(input.marks.all) > 0 && input.marks.all[0].Tick == tick {
+				in.merge.Set(i, input.marks.all[0].Watermark, input.isExcused(input.marks.all[0].Progress))
+				next.Clock = max(next.Clock, input.marks.all[0].Clock)
+				input.marks.all = input.marks.all[1:]
 			}
 		}
 		next.Watermark = in.merge.Update()
@@ -141,5 +160,25 @@ func (in *Inlet) takeMarks() {
 			in.Progress = next
 			in.merged.Marks = append(in.merged.Marks, Mark{next, tick})
 		}
+	}
+}
+
+// queue mostly borrows a producer's slice, and copies only what has to wait for another round.
+type queue[T any] struct {
+	all      []T
+	borrowed bool
+}
+
+func (q *queue[T]) add(arrived []T) {
+	if q.borrowed = len(q.all) == 0; q.borrowed {
+		q.all = arrived
+	} else {
+		q.all = append(q.all, arrived...)
+	}
+}
+
+func (q *queue[T]) own() {
+	if q.borrowed {
+		q.all = append([]T(nil), q.all...)
 	}
 }

@@ -99,6 +99,11 @@ func (c *Context) ReadState(r *wire.Reader) []byte {
 	return state
 }
 
+// Horizon is the time up to which state has been let go, given that it is kept for so long after the watermark.
+func (c *Context) Horizon(keptMs int64) int64 {
+	return max(record.AddTime(c.Watermark, -keptMs), c.operator.Horizon)
+}
+
 // Charge adds to, or takes from, the memory that the Logic holds outside its entries.
 func (c *Context) Charge(bytes int) { c.charged += int64(bytes) }
 

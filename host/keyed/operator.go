@@ -31,6 +31,9 @@ type Options struct {
 
 // Operator is a keyed step.
 type Operator struct {
+	// Horizon is the time up to which an earlier run has let state go. A longer allowed_lateness cannot bring that back.
+	Horizon int64
+
 	options Options
 	shards  []shard
 	scratch []key.Scratch
@@ -61,7 +64,7 @@ type shard interface {
 
 // New makes a step whose threads each get a Logic of their own.
 func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
-	o := &Operator{options: options, workers: 1, scratch: make([]key.Scratch, options.Parallelism)}
+	o := &Operator{Horizon: record.NoTime, options: options, workers: 1, scratch: make([]key.Scratch, options.Parallelism)}
 	origin := &record.Origin{Source: options.Name, Made: true}
 	for i := range options.Parallelism {
 		s := &Shard[S]{Context: Context{Progress: flow.NoProgress, Maker: flow.NewMaker(options.Name, options.Shape),
@@ -116,13 +119,16 @@ func (o *Operator) runShards(fresh bool) Stamp {
 	return frontier
 }
 
+// Delay is the watermark that the step hands on for one that it takes.
+func (o *Operator) Delay(watermark int64) int64 { return record.AddTime(watermark, -o.options.DelayMs) }
+
 // passMarks hands on those before a tick, and reports whether that finishes the input.
 func (o *Operator) passMarks(in *flow.Stream, out *flow.Output, until flow.Tick) bool {
 	o.busy = until != flow.AllTicks
 	out.SetUntil(min(until, in.Until))
 	for ; o.marksOut < len(in.Marks) && in.Marks[o.marksOut].Tick < until; o.marksOut++ {
 		mark := in.Marks[o.marksOut]
-		mark.Watermark = record.AddTime(mark.Watermark, -o.options.DelayMs)
+		mark.Watermark = o.Delay(mark.Watermark)
 		out[flow.Results].Marks = append(out[flow.Results].Marks, mark)
 	}
 	return !o.busy

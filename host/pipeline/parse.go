@@ -23,7 +23,7 @@ func LoadWith(path string, lookupEnv func(string) (string, bool), draft bool) (*
 	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
 		return nil, Place{File: path}.Errorf("%w; give the path of a pipeline file", failure.Err)
 	}
-	return parse(text, path, lookupEnv, draft)
+	return parseFile(text, path, lookupEnv, draft)
 }
 
 func readFile(path string) ([]byte, error) {
@@ -37,10 +37,10 @@ func readFile(path string) ([]byte, error) {
 
 // Parse reads the YAML or JSON text of the file at path. The error joins an *Error for each mistake, in file order.
 func Parse(text []byte, path string, lookupEnv func(string) (string, bool)) (*Pipeline, error) {
-	return parse(text, path, lookupEnv, false)
+	return parseFile(text, path, lookupEnv, false)
 }
 
-func parse(text []byte, path string, lookupEnv func(string) (string, bool), draft bool) (*Pipeline, error) {
+func parseFile(text []byte, path string, lookupEnv func(string) (string, bool), draft bool) (*Pipeline, error) {
 	if len(text) > limits.PipelineBytes {
 		return nil, Place{File: path}.Errorf("the file is larger than %s; give the path of the pipeline, not of its input",
 			humanize.IBytes(limits.PipelineBytes))

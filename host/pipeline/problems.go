@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xrash/smetrics"
 	"go.yaml.in/yaml/v4"
+
+	"wasmflow/host/spelling"
 )
 
 // mostProblems keeps the report on a file that is no pipeline at all short.
@@ -50,10 +51,7 @@ func (p *problems) err() error {
 
 // suggest says what to write in place of an unknown word: the nearest known one or, if none is near, some to choose from.
 func suggest(word string, known []string) string {
-	word = strings.ToLower(fmt.Sprintf("%.64s", word))
-	distance := func(other string) int { return smetrics.WagnerFischer(word, strings.ToLower(other), 1, 1, 1) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(word)/3) || len(known) > 16 {
+	if nearest, isNear := spelling.Nearest(word, known); isNear || len(known) > 16 {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "write " + either(known)

@@ -42,7 +42,13 @@ func (p *Plan) EditOf(old *Version, reset []string) (*Edit, error) {
 		case before == nil || before.Stateless() || slices.Contains(reset, s.Name):
 			e.note("step %s starts empty", s.Name)
 		default:
-			if why := e.followStep(s, p.Pipeline, old); why != "" {
+			why := e.followStep(s, p.Pipeline, old)
+			for _, source := range p.sourcesOf(s.Name) {
+				if slices.Contains(reset, source.Name) && old.Pipeline.Source(source.Name) != nil {
+					why = "source " + source.Name + " would give it the same records again"
+				}
+			}
+			if why != "" {
 				errs = append(errs, s.Place.Errorf("step %s: %s, which %w; undo the edit, or give --reset %s to drop what it holds",
 					s.Name, why, ErrEdit, s.Name))
 			}

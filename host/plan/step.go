@@ -65,12 +65,28 @@ func (s *Step) NewOperator(sizes Sizes) flow.Operator {
 }
 
 // NewInlet returns the step's inlet, given the output of each of its Inputs.
-func (s *Step) NewInlet(inputs []*flow.Stream) *flow.Inlet {
+func (p *Plan) NewInlet(s *Step, inputs []*flow.Stream) *flow.Inlet {
 	inlet := flow.NewInlet(inputs...)
 	if s.Join != nil && join.AwaitsRight(s.Join) {
-		inlet.Await(join.Right)
+		inlet.Await(join.Right, flow.OnceStarted) // With `advance` it moves on once it has a watermark to move on from.
+		for _, source := range p.sourcesOf(s.Join.With) {
+			if source.Watermark == nil || source.Watermark.WhenQuiet != pipeline.Advance {
+				inlet.Await(join.Right, flow.Always)
+			}
+		}
 	}
 	return inlet
+}
+
+// sourcesOf lists the sources whose records reach a source or a step.
+func (p *Plan) sourcesOf(name string) []*Source {
+	reached := map[string]bool{name: true}
+	for _, s := range slices.Backward(p.Steps) {
+		for _, input := range s.Inputs() {
+			reached[input] = reached[input] || reached[s.Name]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Sources), func(s *Source) bool { return !reached[s.Name] })
 }
 
 // UsesClock reports whether some step has timers on the clock.

@@ -78,6 +78,9 @@ func (p *Plugin) WholeWindow() bool { return p.whole }
 // StateFormat is that of the states which the plugin writes. It is zero in a role that has none.
 func (p *Plugin) StateFormat() StateFormat { return p.format }
 
+// Migrations lists the formats, other than its own, that the plugin can take over.
+func (p *Plugin) Migrations() []StateFormat { return p.migrates }
+
 // CanMigrate reports whether Migrate accepts states of that format. It accepts the plugin's own.
 func (p *Plugin) CanMigrate(from StateFormat) bool {
 	return from == p.format || slices.Contains(p.migrates, from)

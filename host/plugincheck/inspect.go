@@ -31,6 +31,9 @@ func (m *Module) Inspect() (lines []string) {
 		default:
 			row("  fields", list(fieldsOf(r.opened)))
 			row("  state", stateOf(r.opened))
+			for _, format := range r.opened.Migrations() {
+				row("  migrates", format.String())
+			}
 		}
 	}
 	return lines

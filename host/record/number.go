@@ -21,7 +21,7 @@ func (v Value) Number() (Value, bool) {
 		return v, v.IsNumber()
 	}
 	text := strings.TrimSpace(v.Text())
-	if strings.Trim(text, "0123456789+-.eE") != "" || strings.ContainsAny(text, "xX_") {
+	if strings.Trim(text, "0123456789+-.eE") != "" {
 		return v, false
 	}
 	if !strings.ContainsAny(text, ".eE") {

@@ -81,7 +81,7 @@ func Run(p *pipeline.Pipeline) (outcome *Outcome, err error) {
 func (m *machine) move() bool {
 	var l *log
 	for _, other := range m.logs {
-		if other.watermark != endOfTime && (l == nil || other.watermark < l.watermark) {
+		if other.watermark != endOfTime && (l == nil || m.rank(other) < m.rank(l)) {
 			l = other
 		}
 	}
@@ -109,6 +109,18 @@ func (m *machine) move() bool {
 	l.observe(next.record)
 	m.passOn(l)
 	return true
+}
+
+// rank is the watermark or, for a log with none in a pipeline with timers on the clock, the clock of its next record.
+func (m *machine) rank(l *log) int64 {
+	usesClock := slices.ContainsFunc(m.pipeline.Steps, func(s *pipeline.Step) bool { return s.Process != nil || s.Join != nil && s.Join.TTL > 0 })
+	switch {
+	case !usesClock || l.source.Watermark != nil:
+		return l.watermark
+	case len(l.lines) > 0 && l.lines[0].record != nil:
+		return max(l.clock, l.lines[0].record.clock)
+	}
+	return l.clock
 }
 
 func (m *machine) passOn(l *log) {

@@ -27,7 +27,7 @@ func Check(ctx context.Context, settings Settings, reset []string) error {
 	}
 	p := compiled.Pipeline
 	files := &world.World{StateDir: settings.StateDir(p)}
-	errs := []error{checkReset(p, reset)}
+	var errs []error
 	for _, source := range p.Sources {
 		_, err := files.Logs(source)
 		errs = append(errs, err)
@@ -94,7 +94,7 @@ func checkEdit(ctx context.Context, b *broker.Broker, compiled *plan.Plan, reset
 		return nil
 	}
 	edit, err := header.EditBy(compiled, reset)
-	if err != nil {
+	if err = errors.Join(header.CheckReset(compiled.Pipeline, reset), err); err != nil {
 		return err
 	}
 	if len(edit.Notes) == 0 {

@@ -7,13 +7,13 @@ import (
 	"wasmflow/host/web"
 )
 
-// ServePage returns the observer that serves the web page and the metrics, if the address is not empty by then.
-func ServePage(address *string) Observer {
+// ServePage returns the observer that serves the web page and the metrics, unless the address is empty.
+func ServePage(address string) Observer {
 	return func(_ context.Context, s *Session, report status.Reporter) (func(), error) {
-		if *address == "" {
+		if address == "" {
 			return func() {}, nil
 		}
-		server, err := web.Serve(*address, report)
+		server, err := web.Serve(address, report)
 		if err != nil {
 			return nil, Wrong(err)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,6 @@ import (
 	"wasmflow/host/crew"
 	"wasmflow/host/engine"
 	"wasmflow/host/lease"
-	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/plugin"
 	"wasmflow/host/world"
@@ -138,9 +136,6 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 		return err
 	}
 	p := s.Plan.Pipeline
-	if err := checkReset(p, s.Reset); err != nil {
-		return err
-	}
 	release, err := holdState(s.StateDir(p))
 	if s.holdsFolder = err == nil; s.holdsFolder {
 		s.atEnd(release)
@@ -163,15 +158,6 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 			return err
 		}
 		s.atEnd(stop)
-	}
-	return nil
-}
-
-func checkReset(p *pipeline.Pipeline, names []string) error {
-	for _, name := range names {
-		if p.Step(name) == nil && p.Source(name) == nil {
-			return Wrong(fmt.Errorf("--reset %s: the pipeline has no such step or source; `wasmflow check` shows their names", name))
-		}
 	}
 	return nil
 }

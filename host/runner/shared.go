@@ -54,7 +54,7 @@ func (s *Session) Workers(ctx context.Context) (workers []status.Worker) {
 	}
 	for i, member := range *members {
 		share := shares[i]
-		workers = append(workers, status.Worker{ID: member.ID, Host: member.Host, Leader: i == exchange.Leader,
+		workers = append(workers, status.Worker{ID: member.ID, Host: member.Host, PID: member.PID, Leader: i == exchange.Leader,
 			Logs: share.Logs, KeyGroups: share.KeyGroups, Records: share.Records, Bytes: share.Bytes})
 	}
 	return workers

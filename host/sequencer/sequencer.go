@@ -46,6 +46,8 @@ type Log struct {
 	offer []*record.Record
 	taken int
 	take  *Take
+	// nextClock is that of the next record, once this epoch has looked at it.
+	nextClock int64
 }
 
 // AddSource adds a source with a tracker for each of its logs, going on from the progress of its node.
@@ -53,10 +55,10 @@ func (s *Sequencer) AddSource(node *flow.Node, trackers []*watermark.Tracker) {
 	source := &Source{Node: node, merge: watermark.NewMerge(0), progress: node.Progress, maker: flow.NewMaker("", nil)}
 	source.merge.Watermark = node.Progress.Watermark
 	for i, tracker := range trackers {
-		l := &Log{Tracker: tracker, source: source, index: len(s.Logs), sibling: i}
+		l := &Log{Tracker: tracker, source: source, index: len(s.Logs), sibling: i, nextClock: record.NoTime}
 		l.told = l.progress()
 		source.merge.Set(i, l.told.Watermark, l.told.Idle)
-		s.order.Set(l.index, l.told.Watermark)
+		s.order.Set(l.index, s.rank(l))
 		s.Logs, source.Logs = append(s.Logs, l), append(source.Logs, l)
 	}
 	s.Sources = append(s.Sources, source)
@@ -93,7 +95,15 @@ func (s *Sequencer) Epoch(supply Supply, cut *Cut, budget int) {
 				continue
 			}
 		}
-		n := s.run(l, l.offer[:min(len(l.offer), budget)])
+		n := min(len(l.offer), budget)
+		if s.MarksClock && l.OrdersByClock() {
+			if n = l.upToRank(l.offer[:n]); n == 0 {
+				l.nextClock = l.offer[0].Clock
+				s.order.Set(l.index, s.rank(l))
+				continue
+			}
+		}
+		n = s.run(l, l.offer[:n])
 		l.offer, l.taken, l.take.Records, budget = l.offer[n:], l.taken+n, l.take.Records+n, budget-n
 	}
 	s.end(supply, cut)
@@ -121,8 +131,8 @@ func (s *Sequencer) end(supply Supply, cut *Cut) {
 		if l.take.Records > 0 || l.take.Then != Pending {
 			cut.Takes = append(cut.Takes, *l.take)
 		}
-		l.offer, l.take = nil, nil
-		s.order.Set(l.index, l.Watermark())
+		l.offer, l.take, l.nextClock = nil, nil, record.NoTime
+		s.order.Set(l.index, s.rank(l))
 	}
 	s.visited = s.visited[:0]
 }
@@ -132,6 +142,23 @@ func (l *Log) report(supply Supply) {
 		supply.Take(l.index, l.taken)
 		l.taken = 0
 	}
+}
+
+// rank is what the logs are ordered by: the watermark, as a rule. Where a step has timers on the clock, logs with none
+// go by the clock of their next record, or the first would run the clock to its end before another had its turn.
+func (s *Sequencer) rank(l *Log) int64 {
+	if s.MarksClock && l.OrdersByClock() && !l.Ended() {
+		return max(l.Clock, l.nextClock)
+	}
+	return l.Watermark()
+}
+
+// upToRank counts the records whose clock is no later than that by which the log was picked.
+func (l *Log) upToRank(records []*record.Record) (n int) {
+	for n < len(records) && (records[n].Fault != nil || records[n].Clock <= max(l.Clock, l.nextClock)) {
+		n++
+	}
+	return n
 }
 
 // run takes records from a log until another has its turn, and returns how many.
@@ -190,7 +217,7 @@ func (l *Log) progress() flow.Progress {
 // passOn tells the steps how far a log has come, if that moves its source.
 func (s *Sequencer) passOn(l *Log) {
 	l.told = l.progress()
-	s.order.Set(l.index, l.told.Watermark)
+	s.order.Set(l.index, s.rank(l))
 	source := l.source
 	source.merge.Set(l.sibling, l.told.Watermark, l.told.Idle)
 	last := source.progress

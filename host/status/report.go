@@ -177,6 +177,7 @@ type Swap struct {
 type Worker struct {
 	ID     string `json:"id"`
 	Host   string `json:"host"`
+	PID    int    `json:"pid"`
 	Leader bool   `json:"leader"`
 	// Logs and KeyGroups count those that it has been given, and Records those that it has processed.
 	Logs      int   `json:"logs"`

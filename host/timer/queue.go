@@ -21,6 +21,8 @@ type Queue struct {
 	filled uint64
 	// current has the timers at the last time.
 	current, given []uint32
+	// sets counts the timers since the last rebuild.
+	sets int
 }
 
 type bucket struct {
@@ -64,6 +66,22 @@ func (q *Queue) Set(slot uint32, time int64) {
 	if rank := rankOf(time); ^rank > q.times[slot] {
 		q.times[slot] = ^rank
 		q.place(slot, rank)
+		if q.sets++; q.sets > 2*len(q.times)+keptSlots {
+			q.rebuild()
+		}
+	}
+}
+
+// rebuild drops what cancelled timers have left in buckets that may never be emptied.
+func (q *Queue) rebuild() {
+	for i := range q.buckets {
+		q.buckets[i].slots = q.buckets[i].slots[:0]
+	}
+	q.current, q.filled, q.sets = q.current[:0], 0, 0
+	for slot, time := range q.times {
+		if time != 0 {
+			q.place(uint32(slot), ^time)
+		}
 	}
 }
 

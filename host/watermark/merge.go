@@ -112,8 +112,3 @@ func (m *Merge) Holder() (index int, ok bool) {
 	}
 	return m.active.Which(), true
 }
-
-// Input returns what was last Set.
-func (m *Merge) Input(index int) (watermark int64, isIdle bool) {
-	return m.inputs[index].watermark, m.inputs[index].state == idle
-}

@@ -65,7 +65,7 @@ func (t *Tracker) release(position int64) {
 
 // start begins the timeouts of the expected partitions, at the log's first record.
 func (t *Tracker) start() {
-	t.started, t.firstAt = true, t.idleClock
+	t.started = true
 	for p := range t.counted {
 		t.count(p)
 	}

@@ -38,7 +38,7 @@ type Tracker struct {
 	idleClock int64
 	// quietAt is the wall clock when the log was last found empty, if no record has come since, and otherwise NoTime.
 	quietAt int64
-	// firstAt is the idleClock at the first record or, before it, when the log was first found empty.
+	// firstAt is the wall clock when the log was first found empty.
 	firstAt  int64
 	started  bool
 	nextPoll int64
@@ -94,13 +94,16 @@ func (t *Tracker) Ended() bool { return t.merge.Watermark == record.EndOfTime }
 // Partitioned reports whether the log may have more than one partition.
 func (t *Tracker) Partitioned() bool { return t.rules.Watermark != nil && t.rules.PartitionBy != "" }
 
+// OrdersByClock reports whether its records' clocks are all that places them among those of other logs.
+func (t *Tracker) OrdersByClock() bool { return t.rules.Watermark == nil && t.kind == RecordClock }
+
 // Idle reports whether the log has nothing waiting and no partition that is active.
 func (t *Tracker) Idle() bool {
 	if t.quietAt == record.NoTime || t.rules.Watermark == nil {
 		return false
 	}
 	if !t.started {
-		return t.idleClock >= record.AddTime(t.firstAt, t.rules.Idle.From)
+		return t.kind != NoClock && t.quietAt-t.firstAt >= t.rules.Idle.From
 	}
 	return t.merge.Idle()
 }
@@ -226,7 +229,7 @@ func (t *Tracker) Quiet(clock int64) {
 		}
 	}
 	if t.quietAt = t.now; t.firstAt == record.NoTime {
-		t.firstAt = t.idleClock
+		t.firstAt = t.now
 	}
 }
 

@@ -46,7 +46,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	if request.First && w.Durable {
 		input.Cursor = file.Beginning(request.Name)
 	}
-	if request.Name == pipeline.Standard {
+	if file.IsPipe(request.Name) {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
 	} else if spec.Follow {
 		input.Kind = engine.Growing
@@ -85,7 +85,7 @@ func (w *World) openStream(ctx context.Context, request engine.LogRequest) (*eng
 	switch rules := source.Watermark; {
 	case rules == nil:
 	case rules.Upstream:
-		input.Upstream, err = w.followUpstream(ctx, log.Stream(), source.NATS.Subjects)
+		input.Upstream, err = w.followUpstream(ctx, log.Stream(), source)
 	case request.First && strings.HasPrefix(rules.PartitionBy, "$subject"):
 		input.Expected, err = expected(ctx, log)
 	}

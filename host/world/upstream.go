@@ -2,70 +2,88 @@ package world
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync"
+	"time"
 
+	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
 	"wasmflow/host/sink/stream"
 )
 
 // upstream holds what the sinks that publish to a stream have promised, for the part of it that is still unread.
 type upstream struct {
+	// idleMs is how long a sink may say nothing while others go on, before it is left out as a partition would be.
+	idleMs int64
+
 	mutex sync.Mutex
-	sinks map[string]*promises
+	// sinks goes by pipeline and subjects, so that one which is renamed takes the place of its old name.
+	sinks map[[2]string]*promises
+	err   error
 }
 
 type promises struct {
 	holding int64
 	coming  []stream.Watermark
+	heardAt time.Time
 }
 
-func (w *World) followUpstream(ctx context.Context, name string, subjects []string) (func(position int64) int64, error) {
-	reader, history, err := stream.FollowWatermarks(ctx, w.Broker, name, subjects...)
+func (w *World) followUpstream(ctx context.Context, name string, source *pipeline.Source) (func(position int64) (int64, error), error) {
+	reader, history, err := stream.FollowWatermarks(ctx, w.Broker, name, source.NATS.Subjects...)
 	if err != nil {
 		return nil, err
 	}
-	u := &upstream{sinks: map[string]*promises{}}
+	u := &upstream{idleMs: source.Watermark.Idle.To, sinks: map[[2]string]*promises{}}
 	for _, watermark := range history {
-		u.add(watermark)
+		u.add(watermark, nil)
 	}
 	go func() {
 		defer reader.Close()
-		for {
-			watermark, err := reader.Next(ctx)
-			if err != nil {
-				if ctx.Err() == nil {
-					w.Log.Error("the upstream watermarks can no longer be read", "stream", name, "error", err)
-				}
-				return
-			}
-			u.add(watermark)
+		for u.add(reader.Next(ctx)) {
 		}
 	}()
 	return u.before, nil
 }
 
-func (u *upstream) add(watermark stream.Watermark) {
+func (u *upstream) add(watermark stream.Watermark, err error) bool {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	if u.sinks[watermark.Sink] == nil {
-		u.sinks[watermark.Sink] = &promises{holding: record.NoTime}
+	if err != nil {
+		u.err = fmt.Errorf("cannot read the upstream watermarks: %w", err)
+		return false
 	}
-	u.sinks[watermark.Sink].coming = append(u.sinks[watermark.Sink].coming, watermark)
+	owner, _, _ := strings.Cut(watermark.Sink, ".")
+	sink := [2]string{owner, watermark.SubjectFilter}
+	if u.sinks[sink] == nil {
+		u.sinks[sink] = &promises{holding: record.NoTime}
+	}
+	p := u.sinks[sink]
+	p.coming, p.heardAt = append(p.coming, watermark), time.Now()
+	return true
 }
 
 // before is the lowest watermark that any sink had when it had stored all that lies before a position.
-func (u *upstream) before(position int64) int64 {
+func (u *upstream) before(position int64) (int64, error) {
 	u.mutex.Lock()
 	defer u.mutex.Unlock()
-	if len(u.sinks) == 0 {
-		return record.NoTime
-	}
-	lowest := record.EndOfTime
+	var latest time.Time
 	for _, p := range u.sinks {
 		for len(p.coming) > 0 && int64(p.coming[0].Sequence) < position {
 			p.holding, p.coming = p.coming[0].Time, p.coming[1:]
 		}
-		lowest = min(lowest, p.holding)
+		if p.heardAt.After(latest) {
+			latest = p.heardAt
+		}
 	}
-	return lowest
+	if len(u.sinks) == 0 {
+		return record.NoTime, u.err
+	}
+	lowest := record.EndOfTime
+	for _, p := range u.sinks {
+		if len(p.coming) > 0 || latest.Sub(p.heardAt).Milliseconds() < u.idleMs {
+			lowest = min(lowest, p.holding)
+		}
+	}
+	return lowest, u.err
 }

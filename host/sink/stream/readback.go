@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -29,12 +28,7 @@ const (
 // get asks the stream's leader for messages, of which one that is absent is the zero Message.
 // The client's own GetMsg would ask any replica if the stream allows that, and a replica may be behind.
 func (j *jetStream) get(ctx context.Context, requests ...server.JSApiMsgGetRequest) ([]Message, error) {
-	options := j.Data.JS.Options()
-	prefix := cmp.Or(options.APIPrefix, jetstream.DefaultAPIPrefix)
-	if options.Domain != "" {
-		prefix = "$JS." + options.Domain + ".API"
-	}
-	subject := strings.TrimSuffix(prefix, ".") + ".STREAM.MSG.GET." + j.config.Name
+	subject := j.Data.API("STREAM.MSG.GET." + j.config.Name)
 	messages := make([]Message, len(requests))
 	var failure error
 	err := j.requests.exchange(ctx, len(requests), func(i int, reply string) (*nats.Msg, error) {

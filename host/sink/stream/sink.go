@@ -131,6 +131,9 @@ func (s *streamSink) write(ctx context.Context, batch *sink.Batch) error {
 
 // fit returns a form of the line that the stream can take, or nil if the line has been handed over instead.
 func (s *streamSink) fit(message sink.Message, line []byte) ([]byte, error) {
+	if len(message.Subject) > maxSubjectBytes && s.options.TooLarge != nil {
+		return nil, s.options.TooLarge(message, line, maxSubjectBytes)
+	}
 	if len(message.Subject) > maxSubjectBytes {
 		return nil, fmt.Errorf("sink %s: a subject has %d bytes, and NATS takes %d; put fewer fields in it", s.options.Name, len(message.Subject), maxSubjectBytes)
 	}

@@ -87,6 +87,11 @@ func (l *log) Read(ctx context.Context, chunk *source.Chunk, size int) error {
 	if l.ended != nil {
 		return l.ended
 	}
+	if p, isPipe := l.input.(pipe); ctx.Err() != nil && isPipe {
+		p.pump.Close() // What it has taken from the pipe is still handed over.
+	} else if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	patience := l.patience
 	if l.caughtUp {
 		patience = source.Heartbeat
@@ -122,9 +127,15 @@ func (l *log) end(reason error) {
 	l.input, l.ended = nil, reason
 }
 
+// IsPipe reports whether a path is standard input, a named pipe or a device, none of which can be read again.
+func IsPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == Stdin || err == nil && !info.Mode().IsRegular()
+}
+
 func (l *log) open() error {
 	path := l.options.Path
-	if info, err := os.Stat(path); path == Stdin || err == nil && !info.Mode().IsRegular() {
+	if IsPipe(path) {
 		l.input, l.patience = openPipe(l.options), pipePatience
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"wasmflow/host/source"
@@ -66,6 +67,7 @@ type pump struct {
 	full    chan block
 	free    chan []byte
 	closed  chan struct{}
+	closing sync.Once
 	current block
 }
 
@@ -118,6 +120,6 @@ func (p *pump) Read(into []byte) (int, error) {
 }
 
 func (p *pump) Close() error {
-	close(p.closed)
+	p.closing.Do(func() { close(p.closed) })
 	return nil
 }

@@ -77,6 +77,7 @@ func (l *Log) Read(ctx context.Context, chunk *source.Chunk, size int) error {
 	case err != nil:
 		return err
 	case l.finished() && chunk.End == chunk.Start:
+		chunk.Clock = l.serverTime().UnixMilli()
 		return io.EOF
 	}
 	return nil

@@ -53,12 +53,15 @@ func (l *Log) identify(info *jetstream.StreamInfo) string {
 	return fmt.Sprint(info.Config.Name, " created:", info.Created.UTC().Format(time.RFC3339Nano), holesMark, l.holesUntil)
 }
 
-// redated tells that a stream is older than it says. A lone 2.10 server moves the creation time of one that is edited
-// between two restarts.
+// redated tells that a stream is older than it says. A cluster gives a new creation time to one that is restored from a
+// backup, and a lone 2.10 server to one that is edited between two restarts.
 func (l *Log) redated(info *jetstream.StreamInfo) bool {
-	alone := info.Cluster == nil || info.Cluster.Name == ""
-	return alone && strings.HasPrefix(l.identity, info.Config.Name+" ") &&
-		info.Config.Mirror == nil && info.State.Msgs > 0 && info.State.FirstTime.Before(info.Created)
+	created := info.Created
+	if info.Cluster != nil && info.Cluster.Name != "" { // The two times may be from different servers' clocks.
+		created = created.Add(-10 * time.Second)
+	}
+	return strings.HasPrefix(l.identity, info.Config.Name+" ") &&
+		info.Config.Mirror == nil && info.State.Msgs > 0 && info.State.FirstTime.Before(created)
 }
 
 func (l *Log) observe(info *jetstream.StreamInfo) {

@@ -158,7 +158,7 @@ func (h *hopping) addToPane(e *key.Entry[panes], p *panes, start int64, item *fl
 
 // revise gives a new result for each window of a pane that has closed and is still kept.
 func (h *hopping) revise(e *key.Entry[panes], l layer, pane int64) {
-	firstKept := h.firstOpen(record.AddTime(h.shard.Watermark, -h.lateness))
+	firstKept := h.firstOpen(h.shard.Horizon(h.lateness))
 	for start := max(h.first(pane), firstKept); start <= pane && h.isClosed(start+h.size); start += h.every {
 		h.giveWindow(e, l, start, late)
 	}

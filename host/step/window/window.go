@@ -126,7 +126,7 @@ func (w *windows) isClosed(end int64) bool { return end-1 <= w.context.Watermark
 // expiry is the watermark at which a window is no longer kept.
 func (w *windows) expiry(end int64) int64 { return record.AddTime(end-1, w.lateness) }
 
-func (w *windows) isExpired(end int64) bool { return w.expiry(end) <= w.context.Watermark }
+func (w *windows) isExpired(end int64) bool { return end-1 <= w.context.Horizon(w.lateness) }
 
 // nextTimer is when a window next needs attention, after now: to close, or else to expire.
 func (w *windows) nextTimer(end, now int64) int64 {

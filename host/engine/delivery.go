@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/record"
+)
+
+// arrivals returns what the round has brought to each sink, on all workers.
+func (e *Engine) arrivals() [][]flow.Item {
+	all := make([][]flow.Item, len(e.outlets))
+	for i, o := range e.outlets {
+		all[i] = o.inlet.Take().Items
+	}
+	if e.crew == nil || e.crew.Self() != exchange.Leader {
+		return all
+	}
+	lists, received := make([][][]flow.Item, len(all)), &record.Batch{}
+	for worker := range e.crew.others {
+		frame := flow.NewUnpacker(e.crew.next(worker, flowLane), received)
+		for i := range lists {
+			lists[i] = append(lists[i], frame.Items())
+		}
+		if e.readReport(&frame.Reader, worker); frame.Err != nil {
+			e.fail(fmt.Errorf("the frame of worker %d: %w", worker, frame.Err))
+		}
+	}
+	for i := range all {
+		all[i] = flow.Merge(append(lists[i], all[i]))
+	}
+	return all
+}
+
+// send gives the courier what the round has brought to the sinks.
+func (e *Engine) send(arrivals [][]flow.Item) error {
+	if err := e.holdDelivery(); err != nil {
+		return err
+	}
+	d := e.delivery
+	for i, o := range e.outlets {
+		items := arrivals[i]
+		if d.due[i] = o.fill(&d.batches[i], items); len(items) == 0 {
+			continue
+		}
+		if o.Port != flow.Results {
+			e.tally.add(o.Sink, items)
+		}
+		if e.options.Tap != nil {
+			e.options.Tap(o.Sink, items)
+		}
+	}
+	if slices.Contains(d.due, true) {
+		e.checkpointer.changed = true
+		return e.dispatch(nil)
+	}
+	return nil
+}
+
+func (e *Engine) holdDelivery() (err error) {
+	if e.delivery == nil {
+		e.delivery, err = receive(e, e.courier.free)
+	}
+	return err
+}
+
+// dispatch hands over the delivery, with all that has not been journalled, and has the courier call then after it.
+func (e *Engine) dispatch(then func(context.Context) error) error {
+	err := e.holdDelivery()
+	if err != nil {
+		return err
+	}
+	d := e.delivery
+	if d.number, d.entry, err = e.journal.takeEntry(); err == nil {
+		d.then, e.delivery = then, nil
+		e.courier.queue <- d
+	}
+	return err
+}
+
+// flush waits until the courier has written all that it was given, and has then called last, which may be nil.
+func (e *Engine) flush(last func(context.Context) error) error {
+	done := make(chan error, 1)
+	err := e.dispatch(func(ctx context.Context) (err error) {
+		if last != nil {
+			err = last(ctx)
+		}
+		done <- err
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	outcome, err := receive(e, done)
+	return cmp.Or(outcome, err)
+}
