@@ -76,6 +76,9 @@ func (f *feed) start() {
 }
 
 func (f *feed) read() {
+	if f.Kind == File { // A live log must be read promptly, and leaves the cores idle anyway.
+		f.intake.threads.Lend()
+	}
 	p := f.intake.newParcel()
 	p.err = f.Read(f.intake.reading, &p.chunk, f.intake.chunkBytes)
 	f.mutex.Lock()

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"wasmflow/host/plan"
 	"wasmflow/host/sequencer"
+	"wasmflow/host/thread"
 )
 
 const (
@@ -35,6 +37,8 @@ type intake struct {
 	reading     context.Context
 	stopReading context.CancelFunc
 	readers     sync.WaitGroup
+	// threads are those of the steps, whose work comes before parsing further ahead.
+	threads *thread.Pool
 
 	spareMutex sync.Mutex
 	spare      []*parcel
@@ -50,7 +54,7 @@ type intake struct {
 }
 
 func newIntake(ctx context.Context, logs int, options *Options) *intake {
-	in := &intake{once: options.Once, streamsEnd: options.StreamsEnd, wake: make(chan struct{}, 1), linger: time.NewTimer(0)}
+	in := &intake{once: options.Once, streamsEnd: options.StreamsEnd, threads: &thread.Pool{}, wake: make(chan struct{}, 1), linger: time.NewTimer(0)}
 	in.reading, in.stopReading = context.WithCancel(ctx)
 	share := aheadBytes * max(options.Parallelism/2, 1) / max(logs, 1)
 	if in.chunkBytes = options.ChunkBytes; in.chunkBytes == 0 {
@@ -174,22 +178,33 @@ func (in *intake) close() {
 // decoders lends a source's decoders to its feeds, and so bounds how many threads parse at once.
 type decoders struct {
 	source *plan.Source
-	idle   chan *plan.Decoder
+	// free has a token for each decoder that is not in use. Each core keeps to one of them when it can.
+	free  chan struct{}
+	all   []*plan.Decoder
+	inUse []atomic.Bool
+	seats thread.Pool
 }
 
 func newDecoders(source *plan.Source, threads int) *decoders {
-	d := &decoders{source, make(chan *plan.Decoder, threads)}
+	d := &decoders{source: source, free: make(chan struct{}, threads), inUse: make([]atomic.Bool, threads)}
 	for range threads {
-		d.idle <- source.NewDecoder()
+		d.all = append(d.all, source.NewDecoder())
+		d.free <- struct{}{}
 	}
 	return d
 }
 
 func (d *decoders) decode(p *parcel) {
 	p.batch.Reset()
-	if p.decoders = d; p.err == nil && len(p.chunk.Data)+len(p.chunk.Messages) > 0 {
-		decoder := <-d.idle
-		decoder.Decode(&p.chunk, &p.batch)
-		d.idle <- decoder
+	if p.decoders = d; p.err != nil || len(p.chunk.Data)+len(p.chunk.Messages) == 0 {
+		return
 	}
+	<-d.free
+	i := d.seats.Seat() % len(d.all)
+	for !d.inUse[i].CompareAndSwap(false, true) {
+		i = (i + 1) % len(d.all)
+	}
+	d.all[i].Decode(&p.chunk, &p.batch)
+	d.inUse[i].Store(false)
+	d.free <- struct{}{}
 }

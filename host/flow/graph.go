@@ -1,12 +1,16 @@
 package flow
 
-import "slices"
+import (
+	"slices"
+
+	"wasmflow/host/thread"
+)
 
 // Operator is the working part of a step.
 type Operator interface {
 	// Run appends what follows from in, and sets how far out is complete. An operator that has made a round's worth of
 	// records may stop short and return false. It is then run again with the same input, which it goes on with.
-	Run(in *Stream, out *Output) (finished bool)
+	Run(threads *thread.Pool, in *Stream, out *Output) (finished bool)
 	// EndEpoch says that nothing it has made is in use any more.
 	EndEpoch()
 }
@@ -31,7 +35,8 @@ type Node struct {
 
 // Graph holds nodes so that each comes after its inputs.
 type Graph struct {
-	Nodes []*Node
+	Nodes   []*Node
+	Threads thread.Pool
 	// Watch, if set, is told the name of each step before it runs, and an empty name after the last.
 	Watch func(step string)
 
@@ -93,7 +98,7 @@ func (g *Graph) run(node *Node) {
 		node.In += int64(len(in.Items))
 	}
 	node.Output.Reset()
-	if node.Operator.Run(in, &node.Output) {
+	if node.Operator.Run(&g.Threads, in, &node.Output) {
 		node.unfinished = nil
 	} else if node.unfinished == nil {
 		held := *in // Its producer's stream is emptied, though not written to, before this step goes on.

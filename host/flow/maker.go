@@ -20,6 +20,7 @@ type Maker struct {
 	projector *jsonscan.Projector
 	results   *record.Batch
 	entries   *record.Batch
+	stale     bool
 	_         thread.Apart
 }
 
@@ -32,33 +33,38 @@ func NewMaker(step string, shape *Shape) *Maker {
 	return m
 }
 
-// Reset reuses the memory of all that it has made.
+// Reset says that nothing it has made is in use any more. The memory is cleared by the thread that next needs it.
 func (m *Maker) Reset() {
 	m.survey()
-	m.results.Reset()
-	m.entries.Reset()
+	m.stale = true
 }
 
 // Renew leaves what it has made to those who still hold it, and starts on new memory.
 func (m *Maker) Renew() {
-	if len(m.results.Records)+len(m.entries.Records) > 0 {
+	if m.freshen(); len(m.results.Records)+len(m.entries.Records) > 0 {
 		m.survey()
 		m.results, m.entries = &record.Batch{}, &record.Batch{}
 	}
 }
 
+func (m *Maker) freshen() {
+	if m.stale {
+		m.results.Reset()
+		m.entries.Reset()
+		m.stale = false
+	}
+}
+
 func (m *Maker) survey() {
-	if m.projector != nil {
+	if m.projector != nil && !m.stale {
 		m.shape.Survey(m.results.Records)
 	}
 }
 
-// Arena is for text that is needed as long as the records are.
-func (m *Maker) Arena() *record.Arena { return &m.results.Arena }
-
 // Make returns a record with that text and all else of like, and the port that it leaves by. That is Rejected, with an
 // entry in place of the record, if the text goes past a limit.
 func (m *Maker) Make(text []byte, like *record.Record) (*record.Record, Port) {
+	m.freshen()
 	slots := 0
 	if m.projector != nil {
 		slots = len(m.shape.Fields())
@@ -133,6 +139,7 @@ func (m *Maker) entry(text []byte, r *record.Record, fault *record.Fault) *recor
 		text = append(text, r.Text...)
 	}
 	m.Text = append(text, '}')
+	m.freshen()
 	entry := m.entries.Add(LateBy + 1)
 	entry.Text, entry.Fault = m.entries.Keep(m.Text), fault
 	entry.Time, entry.Clock, entry.Origin, entry.Position = r.Time, r.Clock, r.Origin, r.Position

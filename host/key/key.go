@@ -45,23 +45,32 @@ func Mix(a, b uint64) uint64 {
 }
 
 // Fits reports whether the key is within the limit.
-func (k Key) Fits() bool { return !k.Value.HasText() || len(k.Value.Text()) <= limits.KeyBytes }
+func (k Key) Fits() bool {
+	return k.Value.IsInt() || !k.Value.HasText() || len(k.Value.Text()) <= limits.KeyBytes
+}
 
 // Group is the key group, the unit in which state is dealt to threads and workers.
-func (k Key) Group() int { return int(k.Hash>>32) % limits.Parallelism }
+func (k Key) Group() int { return int(k.Hash >> 32 % limits.Parallelism) }
 
 // Fields are the FIELDs of a key. With none, all records have the null key.
 type Fields struct {
 	fields []record.Field
 	labels []string
+	// slot is that of the only FIELD, or negative.
+	slot int
 }
 
 // NewFields claims the named FIELDs in a layout.
 func NewFields(names []string, layout *record.Layout) *Fields {
-	f := &Fields{}
+	f := &Fields{slot: -1}
 	for _, name := range names {
 		f.fields = append(f.fields, layout.Field(name))
 		f.labels = append(f.labels, string(record.AppendString(nil, name))+":")
+	}
+	if len(names) == 1 {
+		if slot, ok := f.fields[0].Slot(); ok {
+			f.slot = slot
+		}
 	}
 	return f
 }
@@ -80,8 +89,8 @@ func (f *Fields) Key(r *record.Record, scratch *Scratch) Key {
 		return Of(record.NullValue())
 	case 1:
 		v := f.fields[0].Of(r)
-		if v.IsInt() {
-			return Key{v, Mix(uint64(v.Int()), 0)}
+		if v.Kind() == record.String {
+			return Key{v, xxhash.Sum64String(v.Text())}
 		}
 		return Of(Canonical(v))
 	}
@@ -91,6 +100,15 @@ func (f *Fields) Key(r *record.Record, scratch *Scratch) Key {
 	}
 	scratch.text = text
 	return Of(record.StringValue(scratch.Keep(text[:len(text)-1])))
+}
+
+// Integer is a quicker Key for one FIELD that holds an integer.
+func (f *Fields) Integer(r *record.Record) (k Key, ok bool) {
+	if f.slot < 0 {
+		return k, false
+	}
+	v := r.Fields[f.slot]
+	return Key{v, Mix(uint64(v.Int()), 0)}, v.IsInt()
 }
 
 // HasNull reports whether any FIELD of the key is null in r.

@@ -43,6 +43,9 @@ func (a *Stamp) compare(b *Stamp) int {
 }
 
 func compareEntries(a, b record.Value, scopeA, scopeB int64) int {
+	if a.IsInt() && b.IsInt() && a.Int() != b.Int() {
+		return cmp.Compare(a.Int(), b.Int())
+	}
 	if order := record.Compare(a, b); order != 0 {
 		return order
 	}
@@ -67,12 +70,13 @@ type Context struct {
 	// Dropped counts the records that the step is there to drop.
 	Dropped int64
 
-	operator   *Operator
-	index      int
-	origin     *record.Origin
-	outputs    [flow.Ports][]output
-	disordered bool
-	convert    Convert
+	operator    *Operator
+	index       int
+	origin      *record.Origin
+	outputs     [flow.Ports][]output
+	lastOutputs [flow.Ports]int
+	disordered  bool
+	convert     Convert
 	// work counts towards the size of the round.
 	work    int
 	charged int64
@@ -113,9 +117,12 @@ func (c *Context) Made(k record.Value, time int64) record.Record {
 }
 
 // Emit gives a new record with that text and all else of like.
-func (c *Context) Emit(text []byte, like *record.Record) {
+func (c *Context) Emit(text []byte, like *record.Record) { c.EmitFor(&c.Stamp, text, like) }
+
+// EmitFor is Emit for a cause that is no longer in hand.
+func (c *Context) EmitFor(cause *Stamp, text []byte, like *record.Record) {
 	r, port := c.Make(text, like)
-	c.add(port, r)
+	c.addFor(cause, port, r)
 }
 
 // Pass hands on a record of the input.
@@ -131,12 +138,19 @@ func (c *Context) SetRejected(r *record.Record, fault *record.Fault) {
 	c.add(flow.Rejected, c.Reject(r, fault))
 }
 
-func (c *Context) add(port flow.Port, r *record.Record) {
-	outputs := c.outputs[port]
-	if n := len(outputs); n > 0 && c.Stamp.compare(&outputs[n-1].Stamp) < 0 {
+func (c *Context) add(port flow.Port, r *record.Record) { c.addFor(&c.Stamp, port, r) }
+
+func (c *Context) addFor(cause *Stamp, port flow.Port, r *record.Record) {
+	outputs, n := c.outputs[port], len(c.outputs[port])
+	if n > 0 && cause.compare(&outputs[n-1].Stamp) < 0 {
 		c.disordered = true
 	}
-	c.outputs[port] = append(outputs, output{c.Stamp, r})
+	if n == 0 { // Another core has read these since. One sweep takes them back faster than a store at a time.
+		clear(outputs[:min(c.lastOutputs[port], cap(outputs))])
+	}
+	outputs = slices.Grow(outputs, 1)[:n+1]
+	outputs[n].Stamp, outputs[n].record = *cause, r
+	c.outputs[port], c.lastOutputs[port] = outputs, n+1
 	c.work++
 }
 

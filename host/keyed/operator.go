@@ -35,6 +35,7 @@ type Operator struct {
 	Horizon int64
 
 	options Options
+	threads *thread.Pool
 	shards  []shard
 	scratch []key.Scratch
 	input   input
@@ -43,7 +44,8 @@ type Operator struct {
 	marksOut int
 	// sharing is nil unless there are other workers.
 	sharing *sharing
-	workers int
+	// owners has the thread of each key group.
+	owners [limits.Parallelism]uint8
 }
 
 // input is a stream with the key of each item, and the shard that owns it.
@@ -64,7 +66,7 @@ type shard interface {
 
 // New makes a step whose threads each get a Logic of their own.
 func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
-	o := &Operator{Horizon: record.NoTime, options: options, workers: 1, scratch: make([]key.Scratch, options.Parallelism)}
+	o := &Operator{Horizon: record.NoTime, options: options, threads: &thread.Pool{}, scratch: make([]key.Scratch, options.Parallelism)}
 	origin := &record.Origin{Source: options.Name, Made: true}
 	for i := range options.Parallelism {
 		s := &Shard[S]{Context: Context{Progress: flow.NoProgress, Maker: flow.NewMaker(options.Name, options.Shape),
@@ -75,17 +77,20 @@ func New[S any](options Options, newLogic func(*Shard[S]) Logic[S]) *Operator {
 		s.warmer, _ = s.logic.(Warmer[S])
 		o.shards = append(o.shards, s)
 	}
+	o.deal(1)
 	return o
 }
 
-// owner is the thread for a key, whose share is an even part of this worker's key groups.
-func (o *Operator) owner(k key.Key) int {
-	return k.Group() * o.workers % limits.Parallelism * len(o.shards) / limits.Parallelism
+// deal gives each thread an even part of the key groups of one of so many workers.
+func (o *Operator) deal(workers int) {
+	for group := range o.owners {
+		o.owners[group] = uint8(group * workers % limits.Parallelism * len(o.shards) / limits.Parallelism)
+	}
 }
 
 // Run implements flow.Operator.
-func (o *Operator) Run(in *flow.Stream, out *flow.Output) bool {
-	if o.sharing != nil {
+func (o *Operator) Run(threads *thread.Pool, in *flow.Stream, out *flow.Output) bool {
+	if o.threads = threads; o.sharing != nil {
 		return o.runShared(in, out)
 	}
 	fresh := !o.busy
@@ -105,7 +110,7 @@ func (o *Operator) runShards(fresh bool) Stamp {
 	if len(o.input.Items)+len(o.input.Marks) == 0 {
 		return frontier
 	}
-	thread.Parallel(len(o.shards), func(i int) {
+	o.threads.Run(len(o.shards), func(i int) {
 		if fresh {
 			o.shards[i].begin()
 		}
@@ -140,13 +145,18 @@ func (o *Operator) route(in *flow.Stream) {
 	o.input, o.marksOut = input{*in, keys, owners}, 0
 	const worthAThread = 2048
 	parts, fields := min(len(o.shards), n/worthAThread+1), o.options.Keys
-	thread.Parallel(parts, func(part int) {
+	o.threads.Run(parts, func(part int) {
 		scratch := &o.scratch[part]
 		scratch.Reset()
-		for i, end := part*n/parts, (part+1)*n/parts; i < end; i++ {
-			item := &in.Items[i]
-			k := fields[min(int(item.Input), len(fields)-1)].Key(item.Record, scratch)
-			keys[i], owners[i] = k, uint8(o.owner(k))
+		from, to := part*n/parts, (part+1)*n/parts
+		keys, owners := keys[from:to], owners[from:to]
+		for i, item := range in.Items[from:to] {
+			fields := fields[min(int(item.Input), len(fields)-1)]
+			k, ok := fields.Integer(item.Record)
+			if !ok {
+				k = fields.Key(item.Record, scratch)
+			}
+			keys[i].Value, keys[i].Hash, owners[i] = k.Value, k.Hash, o.owners[k.Group()]
 		}
 	})
 }

@@ -78,7 +78,10 @@ type dueEntry struct {
 
 // Find returns a key's entry for reading and writing, or nil.
 func (s *Shard[S]) Find(k key.Key, scope int64) *key.Entry[S] {
-	e := s.table.Find(k, scope)
+	e := s.entries[s.item%warmBlock]
+	if e == nil || e.Scope != scope || !e.Key.Identical(k.Value) {
+		e = s.table.Find(k, scope)
+	}
 	if e != nil && !s.isDirty(e.Tag) {
 		s.touch(e)
 	}

@@ -43,7 +43,7 @@ type sharing struct {
 // Share makes the step one worker's part of the whole. It comes before the step has state.
 func (o *Operator) Share(crew flow.Crew) {
 	o.sharing = &sharing{crew: crew, received: &record.Batch{}, returned: make([][flow.Ports][]output, crew.Workers())}
-	o.workers = crew.Workers()
+	o.deal(crew.Workers())
 	if o.options.NewCombiner != nil {
 		o.sharing.combiner = o.options.NewCombiner(o)
 	}

@@ -7,7 +7,6 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/record"
-	"wasmflow/host/thread"
 	"wasmflow/host/wire"
 )
 
@@ -51,7 +50,7 @@ func (o *Operator) BeginSnapshot(full bool) {
 // SweepSnapshot writes up to that many entries on each thread, and reports whether the snapshot is complete.
 func (o *Operator) SweepSnapshot(entries uint32) bool {
 	done := make([]bool, len(o.shards))
-	thread.Parallel(len(o.shards), func(i int) { done[i] = o.shards[i].sweepSnapshot(entries) })
+	o.threads.Run(len(o.shards), func(i int) { done[i] = o.shards[i].sweepSnapshot(entries) })
 	return !slices.Contains(done, false)
 }
 
@@ -71,7 +70,7 @@ type Convert func(state []byte) ([]byte, error)
 // Restore loads a new step from a full snapshot and those that followed it, taken at that progress. convert may be nil.
 func (o *Operator) Restore(segments [][]byte, progress flow.Progress, convert Convert) error {
 	errs := make([]error, len(o.shards))
-	thread.Parallel(len(o.shards), func(i int) {
+	o.threads.Run(len(o.shards), func(i int) {
 		context := o.shards[i].common()
 		context.Progress, context.convert = progress, convert
 		errs[i] = o.shards[i].restore(segments)
@@ -131,7 +130,7 @@ func (s *Shard[S]) restore(segments [][]byte) error {
 		for r.More() {
 			k, scope := key.Of(r.Value()), r.Int()
 			state.Data = r.Bytes()
-			if r.Err != nil || s.operator.owner(k) != s.index || s.table.Find(k, scope) != nil {
+			if r.Err != nil || int(s.operator.owners[k.Group()]) != s.index || s.table.Find(k, scope) != nil {
 				continue
 			}
 			e := s.table.Insert(k, scope)

@@ -41,7 +41,7 @@ func (s *Shard[S]) warm() {
 		s.scoper.Scopes(in.Items, indexes, s.scopes[:])
 	}
 	for n, i := range indexes {
-		s.hashes[n] = in.keys[i].Hash
+		s.hashes[n], s.read = in.keys[i].Hash, s.read+in.Items[i].Record.Time
 	}
 	entries, read := s.table.Warm(s.hashes[:len(indexes)], s.scopes[:], s.entries[:0])
 	if s.read += read; s.warmer != nil {

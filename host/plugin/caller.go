@@ -20,7 +20,6 @@ type caller struct {
 	plugin *Plugin
 	// reach is the number of events that a call is expected to get through.
 	reach int
-	last  *instance
 }
 
 const maxReach = 8192
@@ -35,9 +34,8 @@ func (c *caller) run(j job, count int) {
 	if len(p.columns) != len(p.fields) {
 		panic("plugin: Bind was not called")
 	}
-	in := p.pool.borrow(p, c.last)
+	in := p.pool.borrow(p)
 	defer p.pool.giveBack(in)
-	c.last = in
 
 	suspect, trapped := somewhere, false
 	for from := 0; from < count; {

@@ -68,7 +68,7 @@ func (p *Plugin) configure(config map[string]any) (err error) {
 	if p.settings, err = flatten(config); err != nil {
 		return fmt.Errorf("its config is not plain data: %w", err)
 	}
-	in := p.pool.borrow(p, nil)
+	in := p.pool.borrow(p)
 	defer p.pool.giveBack(in)
 	if fault := in.configure(p); fault != nil {
 		if fault.reason == reportedError {

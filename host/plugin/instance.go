@@ -35,7 +35,9 @@ type instance struct {
 	buffer abi.Span
 	frame  frame
 	reply  reply
-	_      thread.Apart
+	// seat is that of the core on which it ran last.
+	seat int
+	_    thread.Apart
 }
 
 func (in *instance) isFresh() bool { return !in.used || in.spoiled }

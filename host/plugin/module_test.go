@@ -27,7 +27,7 @@ func TestCopiesShareInstancesUntilTheLastIsClosed(t *testing.T) {
 		t.Error("an instance has outlived its plugins")
 	}
 
-	running := copied.pool.borrow(copied, nil)
+	running := copied.pool.borrow(copied)
 	if loader.Refresh(); copied.pool.closed {
 		t.Error("a module was freed while it ran")
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"wasmflow/host/thread"
 )
 
 // pool shares the instances of a module among its plugins, so there are only as many as run at one time.
@@ -12,6 +14,7 @@ import (
 type pool struct {
 	start func() (guest, error)
 
+	cores thread.Pool
 	mutex sync.Mutex
 	idle  []*instance
 	lent  int
@@ -35,8 +38,9 @@ func (p *pool) leave(plugin *Plugin) {
 	delete(p.models, plugin)
 }
 
-// borrow prefers the instance that the caller had last, whose memory may still be in its core's cache.
-func (p *pool) borrow(plugin *Plugin, last *instance) *instance {
+// borrow prefers an instance that ran last on this core, whose memory may still be in its cache.
+func (p *pool) borrow(plugin *Plugin) *instance {
+	seat := p.cores.Seat()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.lent++
@@ -44,7 +48,7 @@ func (p *pool) borrow(plugin *Plugin, last *instance) *instance {
 		return &instance{start: func() (guest, error) { return nil, errors.New("its module has been freed") }}
 	}
 	owner := cmp.Or(p.models[plugin], plugin)
-	i := slices.Index(p.idle, last)
+	i := slices.IndexFunc(p.idle, func(in *instance) bool { return in.seat == seat && cmp.Or(in.owners[owner.Role], owner) == owner })
 	if i < 0 {
 		i = slices.IndexFunc(p.idle, func(in *instance) bool { return in.owners[owner.Role] == owner })
 	}
@@ -56,7 +60,7 @@ func (p *pool) borrow(plugin *Plugin, last *instance) *instance {
 	}
 	in := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
-	in.owners[owner.Role] = owner
+	in.owners[owner.Role], in.seat = owner, seat
 	return in
 }
 

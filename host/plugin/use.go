@@ -21,7 +21,7 @@ func (p *Plugin) Succeeded() bool { return p.Records.Load() > p.Failures.Load() 
 // Warm starts and configures instances until there are so many for the plugin.
 func (p *Plugin) Warm(instances int) error {
 	for range instances {
-		in := p.pool.borrow(p, nil)
+		in := p.pool.borrow(p)
 		defer p.pool.giveBack(in)
 		if !in.spoiled && in.configured[p.Role] {
 			continue

@@ -17,17 +17,21 @@ type Batch struct {
 // Add appends a record with that many absent fields and no clock.
 func (b *Batch) Add(fields int) *Record {
 	r := &b.records.take(1)[0]
-	r.Text, r.Fields, r.Time, r.Clock, r.Origin, r.Position, r.Fault = "", b.values.take(fields), 0, NoTime, nil, 0, nil
+	r.Fields, r.Clock = b.values.take(fields), NoTime
 	b.Records = append(b.Records, r)
 	return r
 }
 
-// Reset forgets the records.
+// Reset forgets the records. Clearing them in one sweep also takes their memory back from the core that read them last,
+// many times faster than a store at a time would.
 func (b *Batch) Reset() {
+	clear(b.Records)
 	b.Records = b.Records[:0]
+	clear(b.records.block[:b.records.used])
 	b.records.reset()
 	clear(b.values.block[:b.values.used])
 	b.values.reset()
+	clear(b.bytes.block[:b.bytes.used])
 	b.Arena.Reset()
 }
 

@@ -129,10 +129,14 @@ func (v Value) Clone() Value {
 
 // Identical reports whether two values have the same kind and the same bits or text.
 func (v Value) Identical(other Value) bool {
-	if v.bits != other.bits {
-		return false
-	}
-	return v.data == other.data || v.HasText() && other.HasText() && v.Text() == other.Text()
+	return v.bits == other.bits && (v.data == other.data || v.hasTextOf(other))
+}
+
+// hasTextOf stays out of line, so that Identical does not.
+//
+//go:noinline
+func (v Value) hasTextOf(other Value) bool {
+	return v.HasText() && other.HasText() && v.Text() == other.Text()
 }
 
 // Borrow views bytes as a string without copying. They must not change while the string is in use.

@@ -6,27 +6,64 @@ import (
 	"sync/atomic"
 )
 
-// Parallel calls work for each index below n, on up to n threads, and returns when all are done. The caller takes
-// part, so when the other cores are busy parsing it does the work itself and waits for no one.
-func Parallel(n int, work func(index int)) {
-	if n == 1 {
+// Pool runs the parts of one step at a time, on whichever goroutines have a core. Its zero value is ready.
+//
+// Moving a part's state to another core's cache can cost more than the work, so each core has a seat, and takes the part
+// of that number first. Go does not say which core a goroutine is on, but a sync.Pool gives each back what it put in.
+type Pool struct {
+	job   atomic.Pointer[job]
+	seats sync.Pool
+	taken atomic.Int32
+}
+
+type job struct {
+	work    func(part int)
+	claimed []atomic.Bool
+	done    sync.WaitGroup
+}
+
+// Seat is a small number that stays with the caller's core, as a rule.
+func (p *Pool) Seat() int {
+	seat, ok := p.seats.Get().(*int)
+	if !ok {
+		seat = new(int(p.taken.Add(1)) - 1)
+	}
+	p.seats.Put(seat)
+	return *seat
+}
+
+// Run calls work for each part, and returns when all are done. The caller takes part, so it never waits for a core.
+func (p *Pool) Run(parts int, work func(part int)) {
+	if parts == 1 {
 		work(0)
 		return
 	}
-	var next atomic.Int64
-	var done sync.WaitGroup
-	done.Add(n)
-	take := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			work(i)
-			done.Done()
+	j := &job{work: work, claimed: make([]atomic.Bool, parts)}
+	j.done.Add(parts)
+	p.job.Store(j)
+	for range parts - 1 {
+		go p.take(j)
+	}
+	p.take(j)
+	j.done.Wait()
+	p.job.Store(nil)
+}
+
+// Lend has a goroutine that is busy with less urgent work take part in the step that is running, if one is.
+func (p *Pool) Lend() {
+	if j := p.job.Load(); j != nil {
+		p.take(j)
+	}
+}
+
+func (p *Pool) take(j *job) {
+	seat := p.Seat()
+	for i := range j.claimed {
+		if part := (seat + i) % len(j.claimed); j.claimed[part].CompareAndSwap(false, true) {
+			j.work(part)
+			j.done.Done()
 		}
 	}
-	for range n - 1 {
-		go take()
-	}
-	take()
-	done.Wait()
 }
 
 // Apart ends a struct that one thread keeps writing. Those of several threads are made one after another, and would

@@ -47,10 +47,10 @@ func newOperator(options Options, share int, newTransform func(*worker) func([]f
 }
 
 // Run gives each thread a stretch of the input, so their outputs need only be put end to end.
-func (o *operator) Run(in *flow.Stream, out *flow.Output) bool {
+func (o *operator) Run(threads *thread.Pool, in *flow.Stream, out *flow.Output) bool {
 	if n := len(in.Items); n > 0 {
 		parts := max(min(len(o.workers), n/o.share), 1)
-		thread.Parallel(parts, func(part int) {
+		threads.Run(parts, func(part int) {
 			w := o.workers[part]
 			w.Renew()
 			w.out.Reset()

@@ -219,9 +219,7 @@ func (w *windows) Bytes() (total int64) {
 func (w *windows) Done(ticket int, members []byte) {
 	c, p := w.context, &w.promised[ticket/2]
 	like := w.result(p, members)
-	c.Stamp, p.stamp = p.stamp, c.Stamp
-	c.Emit(c.Text, &like)
-	c.Stamp = p.stamp
+	c.EmitFor(&p.stamp, c.Text, &like)
 }
 
 // Failed implements aggregate.Outcomes.
