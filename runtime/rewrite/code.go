@@ -37,6 +37,8 @@ type body struct {
 	recent [2]int
 	// lastLoop is the loop most recently begun, if it is a dispatch.
 	lastLoop *dispatch
+	// If code ends at numericEnd, its last so many bytes are each a whole instruction.
+	numerics, numericEnd int
 }
 
 func (m *module) readCode() {
@@ -154,7 +156,10 @@ func (b *body) instruction() {
 	case opBulk:
 		b.bulk()
 	default:
-		r.skipOperands(op)
+		if r.skipOperands(op); op >= opFirstNumeric && op <= opLastNumeric {
+			b.appendNumeric(op)
+			return
+		}
 	}
 	b.code = append(b.code, r.since(start)...)
 }

@@ -69,7 +69,7 @@ func TestEveryInstructionKeepsItsMeaning(t *testing.T) {
 func TestVersionFollowsTheOutput(t *testing.T) {
 	machine := stateMachine(rand.New(rand.NewPCG(1, 1)))
 	got := fmt.Sprintf("%s %.8x", Version, sha256.Sum256(append(must(Module(everything())), must(Module(machine))...)))
-	if want := "2 e5674acdab5ba3f1"; got != want {
+	if want := "3 e5674acdab5ba3f1"; got != want {
 		t.Fatalf("got %q, want %q: when the output changes, so must Version", got, want)
 	}
 }
@@ -100,6 +100,30 @@ func stateMachine(random *rand.Rand) []byte {
 func TestShortcutsKeepTheirMeaning(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { expectSame(t, stateMachine(rand.New(rand.NewPCG(seed, 0))), 50) })
+	}
+}
+
+func TestFoldedConditionsKeepTheirMeaning(t *testing.T) {
+	const opI64ExtendSigned = 0xac
+	var comparisons [][]byte
+	for op := range byte(len(opposites)) {
+		comparisons = append(comparisons,
+			[]byte{opLocalGet, 0, opI32Const, 1, opI32Eq + op},
+			[]byte{opLocalGet, 0, opI64ExtendSigned, opI64Const, 1, opI64Eq + op})
+	}
+	comparisons = append(comparisons, []byte{opLocalGet, 0}, []byte{opLocalGet, 0, opI64ExtendSigned, opI64Eqz})
+	links := [][]byte{{opI32Eqz}, {opI64Extend, opI32WrapI64}, {opI64Extend, opI64Eqz}, {opNop}}
+	random := rand.New(rand.NewPCG(1, 1))
+	code := constant(0)
+	for range 500 {
+		code = slices.Concat(code, constant(31), []byte{opI32Mul}, comparisons[random.IntN(len(comparisons))])
+		for range random.IntN(5) {
+			code = append(code, links[random.IntN(len(links))]...)
+		}
+		code = append(code, opI32Add)
+	}
+	for _, argument := range []int32{-1, 0, 1, 2} {
+		expectSame(t, program(0, code), uint32(argument))
 	}
 }
 
