@@ -92,11 +92,16 @@ func (s *Server) Restart() {
 		Must(s.t, err)
 		running.Start()
 		s.stop = func() { running.Shutdown(); running.WaitForShutdown() }
+		if running.Addr() == nil {
+			s.t.Fatalf("the server cannot listen at %s", s.URL)
+		}
 	}
-	Eventually(s.t, "the server listens", func() bool {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "nats://"))
-		return err == nil && conn.Close() == nil
-	})
+	Eventually(s.t, "the server listens", func() bool { return listens(strings.TrimPrefix(s.URL, "nats://")) })
+}
+
+func listens(address string) bool {
+	conn, err := net.Dial("tcp", address)
+	return err == nil && conn.Close() == nil
 }
 
 // Connect returns a broker that closes with the test.
@@ -146,7 +151,8 @@ func freeAddress(t testing.TB) (address string) {
 			return false
 		}
 		listener, err := net.Listen("tcp", address)
-		return err == nil && listener.Close() == nil
+		// A process that is being started holds a copy of the listener for a moment, and would pass for the server.
+		return err == nil && listener.Close() == nil && !listens(address)
 	})
 	return address
 }
