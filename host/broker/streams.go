@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -16,10 +18,16 @@ func Token(name string) string {
 	return notInNames.ReplaceAllStringFunc(name, func(s string) string { return fmt.Sprintf("=%X=", s) })
 }
 
+// Covers reports whether one of the filters matches all that a subject does, which may have wildcards too.
+func Covers(filters []string, subject string) bool {
+	return slices.ContainsFunc(filters, func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) })
+}
+
 // Stream looks a stream up by its name. If there is none, the error is jetstream.ErrStreamNotFound.
 func (s *Side) Stream(ctx context.Context, name string) (stream jetstream.Stream, err error) {
 	err = s.broker.Retry(ctx, "look up stream "+name, func(ctx context.Context) error {
-		stream, err = s.JS.Stream(ctx, name)
+		// Nobody answers while the stream has no leader.
+		stream, err = hedge(ctx, func(ctx context.Context) (jetstream.Stream, error) { return s.JS.Stream(ctx, name) }, nil)
 		return err
 	})
 	return stream, err
@@ -29,13 +37,15 @@ func (s *Side) Stream(ctx context.Context, name string) (stream jetstream.Stream
 // If there is none, the error is jetstream.ErrStreamNotFound. More than one is an error too.
 func (s *Side) FindStream(ctx context.Context, subject string) (jetstream.Stream, error) {
 	var names []string
-	err := s.broker.Retry(ctx, "find the stream of "+subject, func(ctx context.Context) error {
-		names = nil
-		list := s.JS.StreamNames(ctx, jetstream.WithStreamListSubject(subject))
-		for name := range list.Name() {
-			names = append(names, name)
-		}
-		return list.Err()
+	err := s.broker.Retry(ctx, "find the stream of "+subject, func(ctx context.Context) (err error) {
+		names, err = hedge(ctx, func(ctx context.Context) (names []string, _ error) {
+			list := s.JS.StreamNames(ctx, jetstream.WithStreamListSubject(subject))
+			for name := range list.Name() {
+				names = append(names, name)
+			}
+			return names, list.Err()
+		}, nil)
+		return err
 	})
 	switch {
 	case err != nil:

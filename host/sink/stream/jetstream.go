@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -138,9 +137,7 @@ func (j *jetStream) Publish(ctx context.Context, messages []Publication, acks []
 var errUnanswered = fmt.Errorf("no answer from the stream: %w", broker.ErrAgain)
 
 // takes keeps a message from going to no stream, or to another, where it would wait or be out of sight for ever.
-func (j *jetStream) takes(subject string) bool {
-	return slices.ContainsFunc(j.config.Subjects, func(pattern string) bool { return covers(pattern, subject) })
-}
+func (j *jetStream) takes(subject string) bool { return broker.Covers(j.config.Subjects, subject) }
 
 // spread gives the answer for an atomic batch to each message of the last chain.
 func spread(ack Ack, messages []Publication, acks []Ack) {

@@ -118,14 +118,11 @@ func caveats(config jetstream.StreamConfig, filter string) (list []string) {
 		config.MaxMsgsPerSubject, again)
 	add(config.Storage == jetstream.MemoryStorage, "it is kept in memory, so results are lost, and the run stops, when all its servers have been down at once")
 	add(config.SubjectTransform != nil, "it changes their subjects, so recovery reads all of the stream since the last checkpoint")
-	add(!slices.ContainsFunc(config.Subjects, func(subject string) bool { return covers(subject, filter) }),
+	add(!broker.Covers(config.Subjects, filter),
 		"it takes only part of %s, and a result for another subject stops the run", filter)
 	add(maxChain(config) == 1, "it is replicated without allow_atomic, so each subject takes one result for each round trip")
 	return list
 }
-
-// covers reports whether a pattern matches all that filter does.
-func covers(pattern, filter string) bool { return server.SubjectMatchesFilter(filter, pattern) }
 
 func keptPerSubject(config jetstream.StreamConfig) int {
 	if config.DiscardNewPerSubject {

@@ -135,14 +135,13 @@ func (j *jetStream) Read(ctx context.Context, after uint64, visit func(Message))
 }
 
 func (j *jetStream) consume(ctx context.Context, filter string, after, last uint64, visit func(Message)) error {
-	consumer, err := j.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+	consumer, err := j.Data.CreateConsumer(ctx, j.config.Name, jetstream.ConsumerConfig{
 		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 	})
 	if err != nil {
 		return err
 	}
-	defer j.stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) //nolint:errcheck // The server removes an idle one too.
+	defer j.Data.DeleteConsumer(j.config.Name, consumer.CachedInfo().Name)
 	pull, err := consumer.Messages(jetstream.PullMaxBytes(max(pullBytes, 2*int(j.Data.Conn.MaxPayload()))))
 	if err != nil {
 		return err

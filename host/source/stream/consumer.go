@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strconv"
 	"time"
@@ -82,11 +81,9 @@ func newConsumer(side *broker.Side, stream string, heartbeat time.Duration) *con
 // start makes one attempt to create a consumer on the server, in place of the one before.
 func (c *consumer) start(ctx context.Context, config jetstream.ConsumerConfig) (err error) {
 	c.stop()
-	config.Name = "wasmflow-" + rand.Text()[:16]
-	config.AckPolicy, config.MemoryStorage, config.Replicas = jetstream.AckNonePolicy, true, 1
 	config.InactiveThreshold = consumerLifetime
 	c.reconnects = c.side.Conn.Stats().Reconnects
-	created, err := c.side.JS.CreateConsumer(ctx, c.stream, config)
+	created, err := c.side.CreateConsumer(ctx, c.stream, config)
 	if broker.HasCode(err, jetstream.JSErrCodeMaximumConsumersLimit) {
 		// That of a run that was killed expires soon.
 		return fmt.Errorf("%w: the stream has all the consumers that it allows", broker.ErrAgain)
@@ -94,22 +91,19 @@ func (c *consumer) start(ctx context.Context, config jetstream.ConsumerConfig) (
 	if err != nil {
 		return err
 	}
-	c.name, c.prefix, c.pulled = config.Name, c.side.Conn.NewInbox()+".", time.Now()
+	c.name, c.prefix, c.pulled = created.CachedInfo().Name, c.side.Conn.NewInbox()+".", time.Now()
 	c.delivered, c.pending, c.bytes = 0, created.CachedInfo().NumPending, 0
 	c.inbox = make(chan *nats.Msg, pullMessages+2*pullLifetime/c.heartbeat)
 	c.sub, err = c.side.Conn.ChanSubscribe(c.prefix+"*", c.inbox)
 	return err
 }
 
-// stop does not wait long, since the server removes an idle consumer by itself.
 func (c *consumer) stop() {
 	if c.name == "" {
 		return
 	}
 	_ = c.sub.Unsubscribe()
-	ctx, cancel := context.WithTimeout(context.Background(), tick)
-	defer cancel()
-	_ = c.side.JS.DeleteConsumer(ctx, c.stream, c.name)
+	c.side.DeleteConsumer(c.stream, c.name)
 	c.name, c.inbox, c.bytes = "", nil, 0
 }
 

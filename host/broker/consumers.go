@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// deleteTimeout is short, since the server removes an idle consumer by itself.
+const deleteTimeout = 150 * time.Millisecond
+
+// CreateConsumer makes a consumer that takes no acknowledgements, in the memory of one server, and names it. It is for
+// use inside Retry.
+//
+// A cluster puts such a consumer on any of the stream's servers that it takes to be up, as it does for minutes one
+// that has crashed. That request is never answered, but the next may go elsewhere.
+func (s *Side) CreateConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	config.AckPolicy, config.MemoryStorage, config.Replicas = jetstream.AckNonePolicy, true, 1
+	return hedge(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+		named := config
+		named.Name = "wasmflow-" + rand.Text()[:16]
+		consumer, err := s.JS.CreateConsumer(ctx, stream, named)
+		if err != nil && ctx.Err() != nil { // It may have been made, or be waiting for its server.
+			go s.DeleteConsumer(stream, named.Name)
+		}
+		return consumer, err
+	}, func(spare jetstream.Consumer) { s.DeleteConsumer(stream, spare.CachedInfo().Name) })
+}
+
+// DeleteConsumer does not wait long, or say whether it worked.
+func (s *Side) DeleteConsumer(stream, name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), deleteTimeout)
+	defer cancel()
+	_ = s.JS.DeleteConsumer(ctx, stream, name)
+}
