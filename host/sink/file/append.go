@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,16 +20,22 @@ type AppendOptions struct {
 	Displaced string
 	// Warn, if set, is told in a sentence when the file was not as it had been left.
 	Warn func(message string)
+	// Owner, if set, fails once another run has taken over. It is asked when the file is not as this one left it.
+	Owner func() error
 }
 
 // appender adds lines to a file. Lines carry no stamps, so an impure replay cannot be matched against them.
 // Instead the file is kept as far as the replay repeats it byte for byte, and is written again from there.
+//
+// Each write names its offset. So a run that was replaced while it was frozen, even in the middle of a Write, can only
+// put journalled lines where the replay has put them too.
 type appender struct {
 	path    string
 	options AppendOptions
 	file    *os.File
-	// Until the replay has ended, the bytes from confirmed to end await it.
+	// end is where the next line goes. Until the replay has ended, the bytes from confirmed to there await it.
 	confirmed, end int64
+	replaying      bool
 	// strays is set until then if the file is not the one that was marked.
 	strays *sink.Stored
 	// failed keeps a torn write out of any later mark.
@@ -55,6 +62,9 @@ func openAppender(path string, options AppendOptions, mark []byte) (*appender, e
 	if options.Warn == nil {
 		options.Warn = func(string) {}
 	}
+	if options.Owner == nil {
+		options.Owner = func() error { return nil }
+	}
 	a := &appender{path: path, options: options}
 	err := a.open()
 	if err == nil && len(mark) == 0 {
@@ -73,8 +83,10 @@ func (a *appender) open() (err error) {
 	if err := os.MkdirAll(filepath.Dir(a.path), 0o777); err != nil {
 		return err
 	}
-	// O_APPEND leaves no gap when the user truncates the file under us.
-	if a.file, err = os.OpenFile(a.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	if a.file, err = os.OpenFile(a.path, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+		return err
+	}
+	if a.end, err = a.file.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
 	return syncFolder(filepath.Dir(a.path))
@@ -82,14 +94,23 @@ func (a *appender) open() (err error) {
 
 // endLine keeps our first line from running into a last one of the user's.
 func (a *appender) endLine() error {
-	size, err := a.size()
-	if err != nil || size == 0 {
-		return err
+	if a.confirmed = a.end; a.end == 0 {
+		return nil
 	}
 	var last [1]byte
-	if _, err = a.file.ReadAt(last[:], size-1); err == nil && last[0] != '\n' {
-		_, err = a.file.WriteString("\n")
+	if _, err := a.file.ReadAt(last[:], a.end-1); err != nil || last[0] == '\n' {
+		return err
 	}
+	return a.add([]byte{'\n'})
+}
+
+func (a *appender) add(lines []byte) error {
+	if _, err := a.file.Seek(a.end, io.SeekStart); err != nil {
+		return err
+	}
+	n, err := a.file.Write(lines)
+	a.end += int64(n)
+	a.confirmed = a.end
 	return err
 }
 
@@ -114,17 +135,26 @@ func (a *appender) moved() (bool, error) {
 	return err == nil && !os.SameFile(open, named), err
 }
 
-// followRotation moves on to the file that now has the path.
-func (a *appender) followRotation() error {
-	if moved, err := a.moved(); !moved {
+// findEnd follows the file if it has been rotated, truncated or added to, unless that was another run taking over.
+func (a *appender) findEnd() error {
+	moved, err := a.moved()
+	if moved {
+		if err = errors.Join(a.file.Sync(), a.file.Close()); err == nil {
+			err = a.open()
+		}
+	}
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(a.file.Sync(), a.file.Close()); err != nil {
+	size, err := a.size()
+	// During a replay, the run before may have woken and written the very lines that are next.
+	if err != nil || !moved && (size == a.end || size > a.end && a.replaying) {
 		return err
 	}
-	if err := a.open(); err != nil {
+	if err := a.options.Owner(); err != nil {
 		return err
 	}
+	a.end = size
 	return a.endLine()
 }
 
@@ -142,22 +172,21 @@ func (a *appender) Write(_ context.Context, batch *sink.Batch) error {
 		if err != nil || len(lines) == 0 {
 			return err
 		}
-		if err := a.followRotation(); err != nil {
+		if err := a.findEnd(); err != nil {
 			return err
 		}
-		_, err = a.file.Write(lines)
-		return err
+		return a.add(lines)
 	})
 }
 
 func (a *appender) Replayed(context.Context) error {
-	a.strays = nil
+	a.strays, a.replaying = nil, false
 	return a.attempt(a.cutTornLine)
 }
 
 func (a *appender) Mark(context.Context) (data []byte, err error) {
 	err = a.attempt(func() error {
-		if err := a.followRotation(); err != nil {
+		if err := a.findEnd(); err != nil {
 			return err
 		}
 		data, err = a.syncedMark()

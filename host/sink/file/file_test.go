@@ -257,3 +257,24 @@ func TestAppendToAFileThatChangedSinceTheMark(t *testing.T) {
 		})
 	}
 }
+
+func TestReplacedRunAddsNothingWhenItWakes(t *testing.T) {
+	errReplaced := errors.New("replaced")
+	for _, wakes := range []string{"before the replay", "after the replay"} {
+		path := filepath.Join(t.TempDir(), "out")
+		old, err := file.Append(t.Context(), path, file.AppendOptions{Owner: func() error { return errReplaced }}, nil)
+		must(t, err)
+		defer old.Close(false)
+		write(t, old, "a")
+		successor := appendTo(t, path, mark(t, old))
+		if wakes == "before the replay" {
+			write(t, old, "b")
+		}
+		write(t, successor, "b", "c")
+		must(t, successor.Replayed(t.Context()))
+		write(t, successor, "d")
+		if err := old.Write(t.Context(), batchOf("c")); !errors.Is(err, errReplaced) || read(t, path) != "a\nb\nc\nd\n" {
+			t.Errorf("waking %s gave %v, and left %q", wakes, err, read(t, path))
+		}
+	}
+}

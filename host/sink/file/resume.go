@@ -20,10 +20,7 @@ func (a *appender) resume(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if a.end, err = a.size(); err != nil {
-		return err
-	}
-	if m.fits(a.path) {
+	if a.replaying = true; m.fits(a.path) {
 		a.confirmed = m.Size
 		return nil
 	}
@@ -130,6 +127,9 @@ func (a *appender) cutTornLine() error {
 
 // displaceRest moves all that is not confirmed out of the file.
 func (a *appender) displaceRest() error {
+	if err := a.options.Owner(); err != nil {
+		return err
+	}
 	aside, err := openAppender(a.options.Displaced, AppendOptions{}, nil)
 	if err == nil {
 		_, err = io.Copy(aside.file, io.NewSectionReader(a.file, a.confirmed, a.end-a.confirmed))
@@ -141,9 +141,9 @@ func (a *appender) displaceRest() error {
 	a.options.Warn(fmt.Sprintf("the last %d bytes of %s are not what the replay gave (an impure plugin, a power cut or another writer); they were moved to %s",
 		a.end-a.confirmed, a.path, a.options.Displaced))
 	a.end = a.confirmed
-	// By name, since Windows will not truncate through a handle that appends. A file rotated meanwhile is left whole.
+	// A file rotated meanwhile is left whole.
 	if moved, err := a.moved(); moved || err != nil {
 		return err
 	}
-	return os.Truncate(a.path, a.confirmed)
+	return a.file.Truncate(a.confirmed)
 }
