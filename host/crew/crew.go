@@ -35,6 +35,9 @@ const (
 // ErrLostWorker is wrapped by the Err of a link when a member of its attempt has died, frozen or been cut off.
 var ErrLostWorker = errors.New("lost a worker")
 
+// ErrMismatch ends the Run of a newcomer whose Once is not that of the others.
+var ErrMismatch = errors.New("workers of this pipeline are running, and differ from this one in --once; give it to all or to none")
+
 // errReplaced ends an attempt that a newer one, or a newer leader, takes the place of.
 var errReplaced = errors.New("a newer attempt has begun")
 
@@ -47,6 +50,8 @@ func Recoverable(err error) bool {
 type Options struct {
 	Pipeline string
 	Log      *slog.Logger
+	// Once says that the worker means to stop when the present input is read. Workers that differ in it share no work.
+	Once bool
 	// Lead is called when this worker has taken the lease. If that is lost, its context ends and the worker follows
 	// again, whatever Lead returns. Otherwise Run returns what Lead does.
 	Lead func(context.Context, *Term) error

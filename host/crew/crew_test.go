@@ -137,6 +137,21 @@ func TestOnlyATermAfterRunningWorkersIsInherited(t *testing.T) {
 	})
 }
 
+func TestAWorkerThatHasOnlyHeardARunningLeaderInherits(t *testing.T) {
+	simulate(t, 1, 1, func(s *simulation) {
+		first, _ := s.working(1)
+		second := s.add(nil)
+		time.Sleep(100 * time.Millisecond) // That is too soon for it to be let in.
+		close(first.stop)
+		s.wantMusters(2)
+		s.locked(func() {
+			if want := []term{{first, false}, {second, true}}; !slices.Equal(s.terms, want) {
+				s.t.Errorf("the terms are %v, want %v", s.terms, want)
+			}
+		})
+	})
+}
+
 func TestDismissalReachesEveryoneDespiteLostNotes(t *testing.T) {
 	simulate(t, 1, 6, func(s *simulation) {
 		leader, _ := s.working(6)

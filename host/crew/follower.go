@@ -69,6 +69,7 @@ func (w *worker) obey(n note) {
 		w.end(nil)
 		return
 	}
+	w.veteran, w.begun = w.veteran || n.Veteran, w.begun || n.Begun
 	isNew := w.leader != n.From.ID || w.token != o.Token
 	w.leader, w.token, w.silent, w.looks = n.From.ID, o.Token, 0, 0
 	if n.Gone {

@@ -18,8 +18,11 @@ const mostWorkers = 1 << 16
 type note struct {
 	Version int    `json:"version"`
 	From    Member `json:"from"`
-	// Veteran says that it has been in an attempt, Leaving that it wants to stop, and Gone that it has.
+	Once    bool   `json:"once,omitempty"`
+	// Veteran says that it has been in an attempt, or has heard a leader that has. Begun says that it knows of a checkpoint.
 	Veteran bool `json:"veteran,omitempty"`
+	Begun   bool `json:"begun,omitempty"`
+	// Leaving says that it wants to stop, and Gone that it has.
 	Leaving bool `json:"leaving,omitempty"`
 	Gone    bool `json:"gone,omitempty"`
 	// Joined is the attempt for which a follower has opened its link, and Failure why that cannot go on.

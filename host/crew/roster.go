@@ -182,6 +182,11 @@ func (t *Term) outdated(a *attempt) bool {
 	return oldest >= joinBeats || oldest > 0 && newest >= 2
 }
 
-func (t *Term) hasVeteran() bool {
-	return t.worker.veteran || slices.ContainsFunc(slices.Collect(maps.Values(t.peers)), func(p *peer) bool { return p.Veteran })
+// inherit takes over what the others know of earlier terms.
+func (t *Term) inherit() {
+	w := t.worker
+	for _, p := range t.peers {
+		w.veteran, w.begun = w.veteran || p.Veteran, w.begun || p.Begun
+	}
+	t.Inherited, t.Begun = w.veteran, w.begun
 }

@@ -13,6 +13,8 @@ import (
 type Term struct {
 	// Inherited says that the pipeline was already running when the term began, with this worker or another that is alive.
 	Inherited bool
+	// Begun says that a leader had called Begin by then. So if there is no checkpoint, the pipeline has ended.
+	Begun bool
 
 	worker *worker
 	lease  Lease
@@ -103,6 +105,14 @@ func (t *Term) Stopping() bool {
 // Confirm returns nil only if this worker still holds the lease. It waits through an outage.
 func (t *Term) Confirm(ctx context.Context) error { return t.lease.Confirm(ctx) }
 
+// Begin tells the others that the pipeline has a checkpoint.
+func (t *Term) Begin() {
+	t.worker.post(func() {
+		t.worker.begun = true
+		t.tellAll()
+	})
+}
+
 // Dismiss says that the pipeline has ended. The others' Run returns nil, and this worker's does when Lead has.
 func (t *Term) Dismiss() {
 	t.worker.post(func() {
@@ -137,7 +147,7 @@ func (t *Term) run(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	var err error
-	if w.post(func() { t.Inherited = t.hasVeteran() }) && ctx.Err() == nil {
+	if w.post(t.inherit) && ctx.Err() == nil {
 		err = w.Lead(ctx, t)
 	}
 	if err != nil && ctx.Err() == nil {

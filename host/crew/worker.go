@@ -21,8 +21,8 @@ type worker struct {
 	done    chan struct{}
 	helpers sync.WaitGroup
 
-	veteran, leaving bool
-	attempts         int
+	veteran, begun, leaving bool
+	attempts                int
 	// term is set while this worker leads, and follower counts while it does not.
 	term *Term
 	follower
@@ -98,10 +98,23 @@ func (w *worker) receive(message Message) {
 	case message.Absent != "":
 		w.miss(message.Absent)
 	case !ok || n.From.ID == w.self.ID:
+	case n.Once != w.Once:
+		w.differ(n)
 	case w.term != nil:
 		w.term.hear(n)
 	case n.Order != nil:
 		w.obey(n)
+	}
+}
+
+// differ hears a worker that this one cannot work with. Whichever came later ends.
+func (w *worker) differ(n note) {
+	switch {
+	case n.Gone:
+	case !w.veteran && (n.Veteran || n.Order != nil && w.term == nil):
+		w.end(ErrMismatch)
+	case w.term != nil && n.Order == nil:
+		w.term.tell(n.From.ID)
 	}
 }
 
@@ -120,7 +133,9 @@ func (w *worker) depart() {
 	w.network.Send(Everyone, n.encode())
 }
 
-func (w *worker) note() note { return note{From: w.self, Veteran: w.veteran, Leaving: w.leaving} }
+func (w *worker) note() note {
+	return note{From: w.self, Once: w.Once, Veteran: w.veteran, Begun: w.begun, Leaving: w.leaving}
+}
 
 // post has the worker's goroutine make a call, and tells whether it did.
 func (w *worker) post(call func()) bool {
