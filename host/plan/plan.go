@@ -5,7 +5,6 @@ package plan
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"wasmflow/host/flow"
 	"wasmflow/host/pipeline"
@@ -85,16 +84,6 @@ func (p *Plan) Warm(threads int) error {
 		}
 	}
 	return nil
-}
-
-// MissingFields lists the FIELDs that the pipeline names and that were in none of the records read so far.
-func (p *Plan) MissingFields() []string {
-	var missing []string
-	for _, shape := range p.allShapes() {
-		missing = append(missing, shape.Missing()...)
-	}
-	slices.Sort(missing)
-	return slices.Compact(missing)
 }
 
 func (p *Plan) allShapes() []*flow.Shape {

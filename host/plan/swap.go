@@ -80,10 +80,30 @@ func (s *Step) PrepareSwap(node *flow.Node, running *Step, sizes Sizes) (commit 
 	case s.Process != nil:
 		adopt, err = process.PrepareSwap(operator, s.Process, s.Plugin)
 	}
-	if err != nil {
-		return nil, s.Place.Errorf("step %s: %w", s.Name, err)
+	return func() { operator.Reshape(s.out); adopt() }, s.blame(err)
+}
+
+// Migrate does a slice of what PrepareSwap would take long over, between two epochs, and reports whether that was the last.
+func (s *Step) Migrate(node *flow.Node) (ready bool, err error) {
+	if s.Process == nil {
+		return true, nil
 	}
-	return func() { operator.Reshape(s.out); adopt() }, nil
+	ready, err = process.Migrate(node.Operator.(*keyed.Operator), s.Plugin)
+	return ready, s.blame(err)
+}
+
+// AbandonSwap drops what Migrate and PrepareSwap have done for a swap that is not made.
+func (s *Step) AbandonSwap(node *flow.Node) {
+	if s.Process != nil {
+		process.Abandon(node.Operator.(*keyed.Operator))
+	}
+}
+
+func (s *Step) blame(err error) error {
+	if err != nil {
+		return s.Place.Errorf("step %s: %w", s.Name, err)
+	}
+	return nil
 }
 
 func (s *Step) checkFunctions(running *Step) error {

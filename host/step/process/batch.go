@@ -18,7 +18,7 @@ type batch struct {
 	states  [][]byte
 }
 
-// longestStandstill is how often in a row a timer may set one that is no later than itself.
+// longestStandstill is how often a key's timers may set one that is no later than themselves, while no later one fires.
 const longestStandstill = 1000
 
 func (l *logic) queue(e *entry, event plugin.Event) {
@@ -102,10 +102,7 @@ func (l *logic) SetTimer(index int, timer plugin.Timer) {
 		}
 	case timer.Kind == plugin.EventTimer && event.Watermark == record.EndOfTime && timer.Time > s.highest+s.reach:
 		return // The input is over, and a timer that keeps setting the next would never let the run end.
-	case timer.Kind != event.Timer.Kind:
-	case timer.Time > event.Timer.Time:
-		s.standstill = 0
-	default:
+	case timer.Kind == event.Timer.Kind && timer.Time <= event.Timer.Time:
 		if s.standstill++; s.standstill > longestStandstill {
 			l.Fail(index, &record.Fault{Reason: fmt.Sprintf("the timers of %s keep setting timers that are no later than themselves", l.plugin.Path)})
 			return

@@ -14,13 +14,17 @@ import (
 
 // state is what is kept for one key.
 type state struct {
-	bytes  []byte
+	bytes []byte
+	// next, if it is set, takes the place of bytes at a swap.
+	next   *successor
 	timers [2]timeline.Timeline[struct{}] // By plugin.TimerKind.
 	// touchedAt is the clock at the last event.
 	touchedAt int64
 	// highest is the latest time of a record, and reach the furthest ahead of a record that a timer was set.
 	highest, reach int64
-	// standstill counts the timers in a row that were set by a timer and no later than it.
+	// fired is the latest timer of each kind that has fired. standstill counts, since that rose or a record came, the
+	// timers that were set by a timer and no later than it.
+	fired      [2]int64
 	standstill int32
 	// batched is its place in the batch plus one, or zero.
 	batched uint32
@@ -46,6 +50,8 @@ type logic struct {
 	ttl       int64
 	plugin    *plugin.Plugin
 	processor *plugin.Processor
+	// migration is nil unless one is under way.
+	migration *migration
 	batch
 }
 
@@ -54,12 +60,15 @@ func (l *logic) Record(item *flow.Item, k key.Key) {
 	e := l.shard.Find(k, 0)
 	if e == nil {
 		e = l.shard.Insert(k, 0)
-		e.Item.highest = r.Time
+		e.Item.highest, e.Item.fired = r.Time, [...]int64{record.NoTime, record.NoTime}
+		l.outdate(e)
 	}
+	l.settle(e)
 	l.queue(e, plugin.Event{Record: r})
 }
 
 func (l *logic) Timer(e *entry, kind keyed.TimerKind, time int64) {
+	l.settle(e)
 	timer := plugin.Timer{Kind: plugin.EventTimer}
 	if kind == keyed.ClockTimer {
 		if timer.Kind = plugin.ClockTimer; l.expiry(e) <= time {
@@ -67,6 +76,9 @@ func (l *logic) Timer(e *entry, kind keyed.TimerKind, time int64) {
 		}
 	}
 	for timer.Time = range e.Item.timers[timer.Kind].Drain(time) {
+		if fired := &e.Item.fired[timer.Kind]; timer.Time > *fired {
+			*fired, e.Item.standstill = timer.Time, 0
+		}
 		l.shard.Charge(-timerBytes)
 		l.queue(e, plugin.Event{Timer: timer})
 		return // This one may set or delete the next.
@@ -83,6 +95,9 @@ func (l *logic) expiry(e *entry) int64 {
 }
 
 func (l *logic) store(e *entry, bytes []byte) {
+	if e.Item.next != nil {
+		l.outdate(e)
+	}
 	l.shard.Charge(-cap(e.Item.bytes))
 	e.Item.bytes = append(e.Item.bytes[:0], bytes...)
 	l.shard.Charge(cap(e.Item.bytes))
@@ -107,12 +122,14 @@ func (l *logic) wake(e *entry) {
 }
 
 func (l *logic) Save(e *entry, w *wire.Writer) {
+	l.settle(e)
 	s := &e.Item
 	w.Bytes(s.bytes)
 	for _, n := range [...]int64{s.touchedAt, s.highest, s.reach, int64(s.standstill)} {
 		w.Int(n)
 	}
 	for kind := range s.timers {
+		w.Int(s.fired[kind])
 		w.Count(s.timers[kind].Len())
 		for timer := range s.timers[kind].All() {
 			w.Int(timer.Time)
@@ -125,6 +142,7 @@ func (l *logic) Load(e *entry, r *wire.Reader) {
 	l.store(e, l.shard.ReadState(r))
 	s.touchedAt, s.highest, s.reach, s.standstill = r.Int(), r.Int(), r.Int(), int32(r.Int())
 	for kind := range s.timers {
+		s.fired[kind] = r.Int()
 		for range r.Count() {
 			s.timers[kind].Add(r.Int(), struct{}{})
 			l.shard.Charge(timerBytes)

@@ -2,44 +2,132 @@ package process
 
 import (
 	"fmt"
+	"iter"
+	"slices"
+	"sync"
 
 	"wasmflow/host/keyed"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plugin"
 )
 
-// PrepareSwap migrates a step's states for another plugin, and returns a function that puts both in place.
-func PrepareSwap(step *keyed.Operator, config *pipeline.Process, p *plugin.Plugin) (commit func(), err error) {
-	var commits []func()
+// migration works out each key's state for another plugin while the old one goes on. So a swap only has to declare it
+// committed, and each key takes up its new state when that is next needed.
+type migration struct {
+	sweep func() (*entry, bool)
+	stop  func()
+	// changed has the keys that are new, or whose successor has been dropped, since the last slice.
+	changed          []*entry
+	swept, committed bool
+}
+
+// successor is what a migration has made of a key's state.
+type successor struct {
+	bytes []byte
+	of    *migration
+}
+
+// sliceKeys is how far each thread's sweep gets while the flow waits.
+const sliceKeys = 2048
+
+// Migrate does a slice of the migration to a plugin, between two epochs, and reports whether every key is now ready.
+// Unless the swap is then made, Abandon must follow.
+func Migrate(step *keyed.Operator, p *plugin.Plugin) (ready bool, err error) {
+	logics := slices.Collect(keyed.Logics[*logic](step))
+	if p.CanAdopt(logics[0].plugin) {
+		return true, nil
+	}
+	errs := make([]error, len(logics))
+	var threads sync.WaitGroup
+	for i, l := range logics {
+		threads.Go(func() { errs[i] = l.migrateSlice(p) })
+	}
+	threads.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return false, fmt.Errorf("%w, so the state of its keys cannot follow; give the plugin a migration, or restart with --reset", err)
+		}
+	}
+	return !slices.ContainsFunc(logics, func(l *logic) bool { return !l.migration.swept }), nil
+}
+
+func (l *logic) migrateSlice(p *plugin.Plugin) error {
+	if l.migration == nil {
+		l.migration = &migration{}
+		l.migration.sweep, l.migration.stop = iter.Pull(l.shard.All)
+	}
+	m := l.migration
+	for i := 0; i < sliceKeys && !m.swept; i++ {
+		e, more := m.sweep()
+		if m.swept = !more; more {
+			l.settle(e)
+			m.changed = append(m.changed, e)
+		}
+	}
+	var successors []*successor
+	var states [][]byte
+	for _, e := range m.changed {
+		if e.Key.IsAbsent() || e.Item.next != nil {
+			continue
+		}
+		if e.Item.next = (&successor{of: m}); len(e.Item.bytes) > 0 {
+			successors, states = append(successors, e.Item.next), append(states, e.Item.bytes)
+		}
+	}
+	if m.changed = m.changed[:0]; len(states) == 0 {
+		return nil
+	}
+	states, err := p.Migrate(l.plugin.StateFormat(), states)
+	for i, state := range states {
+		successors[i].bytes = state
+	}
+	return err
+}
+
+// outdate comes with each change to a key's state.
+func (l *logic) outdate(e *entry) {
+	if e.Item.next = nil; l.migration != nil {
+		l.migration.changed = append(l.migration.changed, e)
+	}
+}
+
+// settle gives a key the state that a swap has left for it.
+func (l *logic) settle(e *entry) {
+	switch next := e.Item.next; {
+	case next == nil || next.of == l.migration:
+	case next.of.committed:
+		l.store(e, next.bytes)
+	default:
+		l.outdate(e)
+	}
+}
+
+func (l *logic) endMigration(committed bool) {
+	if m := l.migration; m != nil {
+		m.stop()
+		*m, l.migration = migration{committed: committed}, nil
+	}
+}
+
+// Abandon ends the migration that is under way, if there is one, and leaves all states as they were.
+func Abandon(step *keyed.Operator) {
 	for l := range keyed.Logics[*logic](step) {
-		var entries []*entry
-		var states [][]byte
-		if !p.CanAdopt(l.plugin) {
-			possible := p.CanMigrate(l.plugin.StateFormat())
-			for e := range l.shard.All {
-				if len(e.Item.bytes) == 0 {
-					continue
-				}
-				if entries, states = append(entries, e), append(states, e.Item.bytes); !possible {
-					break // One is enough to refuse, and the flow is waiting.
-				}
-			}
+		l.endMigration(false)
+	}
+}
+
+// PrepareSwap finishes the migration to a plugin, and returns a function that puts the plugin and its states in place.
+// A snapshot after a migration must be a full one.
+func PrepareSwap(step *keyed.Operator, config *pipeline.Process, p *plugin.Plugin) (commit func(), err error) {
+	for ready := false; !ready; {
+		if ready, err = Migrate(step, p); err != nil {
+			return nil, err
 		}
-		if len(states) > 0 {
-			if states, err = p.Migrate(l.plugin.StateFormat(), states); err != nil {
-				return nil, fmt.Errorf("%w, so the state of its keys cannot follow; give the plugin a migration, or restart with --reset", err)
-			}
-		}
-		commits = append(commits, func() {
-			l.plugin, l.processor = p, p.NewProcessor(config.Key)
-			for i, e := range entries {
-				l.store(e, states[i])
-			}
-		})
 	}
 	return func() {
-		for _, commit := range commits {
-			commit()
+		for l := range keyed.Logics[*logic](step) {
+			l.plugin, l.processor = p, p.NewProcessor(config.Key)
+			l.endMigration(true)
 		}
 	}, nil
 }
