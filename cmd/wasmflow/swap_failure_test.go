@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-
-	"wasmflow/host/broker/brokertest"
 )
 
 const chameleonPanic = "the chameleon has lost its colour"
@@ -123,24 +120,41 @@ func TestOneFailingRecordIsRejectedAlone(t *testing.T) {
 	}
 }
 
-func TestCrewSwapsAndRollsBack(t *testing.T) {
+func TestExpressionThatBreaksRecordsIsRolledBack(t *testing.T) {
+	for name, broken := range map[string]string{"in its own step": "k + 1", "for a plugin after it": "v + 100"} {
+		for _, workers := range []int{1, 2} {
+			t.Run(fmt.Sprint(name, " with ", workers), func(t *testing.T) {
+				s := newSwapSite(t)
+				steps := func(value string) string {
+					return fmt.Sprintf("name: first, set: {v: %q}}\n  - {name: it, %s", value, totals("fail_from: 100"))
+				}
+				pipeline := strings.Replace(oneStep, "name: it, ", "", 1)
+				s.save(pipeline, s.source, steps("v"))
+				leader := s.crew(workers)[0]
+				s.pass("a 1 1")
+				s.save(pipeline, s.source, steps(broken))
+				s.call("swap").start().wantExit(0)
+				s.put("a 2 2")
+				leader.await("rolled back")
+				s.wantTotals("1 by 0", "3 by 0")
+				s.wantRejected(0)
+			})
+		}
+	}
+}
+
+func TestTimerThatSetsALaterOneAndItselfIsRejected(t *testing.T) {
 	s := newSwapSite(t)
-	s.step(totals("mark: 1"))
-	leader := s.begin("--shared")
-	s.pass("a 1 1")
-	follower, mark := s.run("--shared", "--state", t.TempDir()), 10
-	brokertest.Eventually(s, "a crew makes a swap, which a lone worker does in a pause", func() bool {
-		mark++
-		s.swap(totals(fmt.Sprint("mark: ", mark)))
-		return strings.Contains(leader.stderr.String(), "swapped it\n")
-	})
-	s.step(totals("mark: 2"))
-	s.must(follower.Process.Signal(syscall.SIGHUP))
-	leader.awaitTimes("swapped it\n", 2)
-	s.pass("a 2 2")
-	s.swap(totals("mark: 3, fail_from: 0"))
-	s.put("a 3 4")
-	leader.await("rolled back")
-	s.wantTotals("1 by 1", "3 by 2", "7 by 2")
-	s.wantRejected(0)
+	s.step(totals("ticks: 60000, echoes: true"))
+	s.put("a 1 1", "b 2 2")
+	s.once().wantExit(0, "keep setting timers")
+	s.wantTotals("1 by 0", "2 by 0")
+}
+
+func TestStopEndsAnEpochThatGoesOnAndOn(t *testing.T) {
+	s := newSwapSite(t)
+	s.step(totals("ticks: 1"))
+	run := s.run()
+	s.pass("a 1 1", "b 1000000000 2")
+	run.stop().wantExit(0, "in the middle of a long batch")
 }

@@ -4,7 +4,9 @@ package main
 
 import (
 	"fmt"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestOpenWindowsFollowASwap(t *testing.T) {
@@ -89,4 +91,71 @@ func TestSwapToAnotherModuleKeepsTheOldOneForItsWindows(t *testing.T) {
 	s.run()
 	s.put("z 10 0")
 	s.wantFile("out.jsonl", "00 k:a,sum:3,by:1", "00 k:b,count:1,sum:4,min:4,max:4")
+}
+
+func TestKeysThatChangeDuringAMigrationAreMigratedAgain(t *testing.T) {
+	s := newSwapSite(t)
+	const keys = 30_000
+	version := func(config string) {
+		s.save("name: clicks\ncheckpoint: 200ms\nsources: {in: {generate: {rate: 30000, keys: %d}}}\n"+
+			"steps: [{select: {k: key, v: '1'}}, {%s}]\nsinks: [{file: out.jsonl}]", keys, totals(config))
+	}
+	version("mark: 1")
+	run := s.begin("--parallelism", "2")
+	s.awaitLines("out.jsonl", keys)
+	version("scale: 2, migrates: true, balks_at: 1")
+	s.call("swap").start().wantExit(2, "balks")
+	for _, config := range []string{"scale: 3, migrates: true", "scale: 2, migrates: true"} {
+		version(config)
+		s.wantSaid(s.call("swap").start().wantExit(0), "is migrated")
+	}
+	s.awaitLines("out.jsonl", len(s.lines("out.jsonl"))+keys/2)
+	run.kill()
+	run = s.run()
+	s.awaitLines("out.jsonl", len(s.lines("out.jsonl"))+keys/2)
+	run.stop()
+	counts := map[any]int{}
+	for _, r := range decodeLines[struct {
+		K     any
+		Total int
+	}](s, "out.jsonl") {
+		if counts[r.K]++; r.Total != counts[r.K] {
+			t.Fatalf("record %d of key %v has the total %d", counts[r.K], r.K, r.Total)
+		}
+	}
+}
+
+func TestSwapOfAFormatThatDropsLinesIsReplayedAtItsPlace(t *testing.T) {
+	s := newSwapSite(t)
+	version := func(config string) {
+		s.source = "format: {" + chameleon("%s", config) + "}, " + plainTime
+		s.step(totals("mark: 1"))
+	}
+	version("drops: k")
+	run := s.begin()
+	// Lines keep coming, so that some are dropped between the swap's checkpoint and the swap.
+	swapped := make(chan struct{})
+	var feeding sync.WaitGroup
+	feeding.Go(func() {
+		for id := 0; ; id++ {
+			select {
+			case <-swapped:
+				return
+			case <-time.After(200 * time.Microsecond):
+				_ = s.admin.Data.Conn.Publish("in.clicks", fmt.Appendf(nil, `{"k":"a","t":1,"v":%d}`, id)) // Any may be lost.
+			}
+		}
+	})
+	version("")
+	swap := s.call("swap").start()
+	<-swap.exited
+	close(swapped)
+	feeding.Wait()
+	swap.wantExit(0)
+	s.awaitLines("out.jsonl", 1)
+	run.kill()
+	first := s.lines("out.jsonl")[0]
+	if s.once().wantExit(0); s.lines("out.jsonl")[0] != first {
+		t.Errorf("the replay began with %s, and the run with %s", s.lines("out.jsonl")[0], first)
+	}
 }

@@ -19,7 +19,7 @@ import (
 	"wasmflow/host/sequencer"
 )
 
-// Options say how to run. None changes a result.
+// Options say how to run. Parallelism and the bounds on units of work change no result.
 type Options struct {
 	World World
 	// Store is nil for a run that keeps no checkpoint.
@@ -38,6 +38,12 @@ type Options struct {
 	Paused *Failing
 	// KeepVersion goes on with the plan and the logs of the checkpoint, if there is one, whatever the file says.
 	KeepVersion bool
+	// MustResume has Start return ErrNoCheckpoint in place of beginning a new lineage.
+	MustResume bool
+	// Fit, if it is set, changes the options to suit the version that an engine runs, which need not be the wanted one.
+	Fit func(*Options, *plan.Plan)
+	// Abandon, once it is closed, ends an epoch of several rounds halfway, as a crash would, with ErrAbandoned.
+	Abandon <-chan struct{}
 	// AsidePrefix, if it is set, begins the subjects of the late and rejected records that have no place of their own.
 	AsidePrefix string
 	// Muster is set for a run that is shared, and links each engine to a crew that it leads.
@@ -60,13 +66,21 @@ const (
 
 // Engine is one version of a pipeline, with its logs and sinks open. Apart from Inspect, one goroutine uses it.
 type Engine struct {
-	Plan    *plan.Plan
+	Plan *plan.Plan
+	// Swapped is set if the engine has begun the version that a crew stopped for, and Refusal if it could not.
+	Swapped *Swapped
+	Refusal error
+
 	options Options
 	// ctx ends when any part of the run fails, and its cause says why.
 	ctx  context.Context
 	fail context.CancelCauseFunc
 
-	intake    *intake
+	intake *intake
+	// logsOpen ends when the intake's logs are closed.
+	logsOpen context.Context
+	endLogs  context.CancelFunc
+
 	sequencer sequencer.Sequencer
 	graph     flow.Graph
 	nodes     map[string]*flow.Node
@@ -107,7 +121,9 @@ func (e *Engine) close(finished bool) error {
 	err := context.Cause(e.ctx)
 	e.fail(errClosed)
 	e.savers.Wait()
-	e.intake.close()
+	if e.intake.close(); e.staged != nil {
+		e.abandonSwap()
+	}
 	if e.Plan.Close(); e.crew != nil {
 		e.crew.Close()
 	}

@@ -89,12 +89,19 @@ func (f *follower) prepare(loader *plugin.Loader, options func(*plan.Plan, bool)
 		f.addOutlet(s)
 	}
 	f.health.resume(f.Engine, b.Proven)
-	if err := errors.Join(from.addSegments(f.crew.receiveState(exchange.Leader)), f.restoreSteps(from, edit)); err != nil {
+	f.health.doubt(f.Engine, b.Changed)
+	if err := from.addSegments(f.crew.receiveState(exchange.Leader)); err != nil {
 		return err
 	}
-	f.lendLogs(&b)
 	var ready wire.Writer
-	f.writeReport(&ready)
+	failed := f.restoreSteps(from, edit)
+	if ready.Bool(failed != nil); failed != nil { // Any worker would fail on these keys, so it is for the leader to decide.
+		ready.Text(failed.step)
+		ready.Text(failed.err.Error())
+	} else {
+		f.lendLogs(&b)
+		f.writeReport(&ready)
+	}
 	f.crew.Send(exchange.Leader, flowLane, ready.Data)
 	return nil
 }

@@ -11,17 +11,18 @@ import (
 	"wasmflow/host/record"
 )
 
-// Failing is the error of a run that met a plugin which has failed on all that it was given. Nothing of the epoch in
-// which that came to light has been stored or journalled, so its records are intact.
+// Failing is the error of a run that met a plugin, or a swapped step, which has failed on all that it was given. Nothing
+// of the epoch in which that came to light has been stored or journalled, so its records are intact.
 type Failing struct {
-	Plugin string
-	Fault  *record.Fault
+	// What is "plugin PATH" or "step NAME".
+	What  string
+	Fault *record.Fault
 	// Plan is the one that fails. Before is the one that a swap replaced by it, or nil.
 	Plan, Before *plan.Plan
 }
 
 func (f *Failing) Error() string {
-	return fmt.Sprintf("plugin %s fails on every record: %s", f.Plugin, strings.Replace(f.Fault.Error(), "plugin "+f.Plugin, "it", 1))
+	return fmt.Sprintf("%s fails on every record: %s", f.What, strings.Replace(f.Fault.Error(), f.What, "it", 1))
 }
 
 // How many failures with no success show that a plugin is broken, and not the input. A finite run ends on that, and so
@@ -34,7 +35,7 @@ type health struct {
 	before   *plan.Plan
 }
 
-// watch is on one plugin's records, or on the results of a window's plugin.
+// watch is on one plugin's records, on the results of a window's plugin, or with no plugin on a step's expressions.
 type watch struct {
 	name    string
 	plugin  *plugin.Plugin
@@ -46,6 +47,13 @@ type watch struct {
 	failures       int64
 	fault          *record.Fault
 	isNew          bool
+}
+
+func (w *watch) what() string {
+	if w.plugin == nil {
+		return "step " + w.node.Name
+	}
+	return "plugin " + w.plugin.Path
 }
 
 func watchesOf(e *Engine, p *plan.Plan) (all []*watch) {
@@ -84,19 +92,34 @@ func (h *health) proven(e *Engine, p *plan.Plan) (names []string) {
 	return names
 }
 
-// afterSwap puts the new plugins on probation. A swap that ends a pause and changes nothing is the user's word that the
-// plugins are right, and that the records which they fail on are to be rejected.
-func (h *health) afterSwap(e *Engine, before *plan.Plan, same bool) {
-	if same {
+// afterSwap begins a probation. A swap that ends a pause and changes nothing is the user's word that the plugins are
+// right, and that the records which they fail on are to be rejected.
+func (h *health) afterSwap(e *Engine, before *plan.Plan, changed []string) {
+	if changed == nil {
 		*h = health{}
 		return
 	}
-	old := watchesOf(e, before)
 	h.resume(e, h.proven(e, before))
-	for _, w := range h.unproven {
-		w.isNew = !slices.ContainsFunc(old, func(other *watch) bool { return other.name == w.name })
-	}
+	h.doubt(e, changed)
 	h.before = before
+}
+
+// doubt puts some sources and steps on probation, and the plugins after them, which may now get other records.
+func (h *health) doubt(e *Engine, changed []string) {
+	reached := slices.Clone(changed)
+	for _, s := range e.Plan.Steps {
+		if node := e.nodes[s.Name]; s.Plugin == nil && slices.Contains(changed, s.Name) {
+			h.unproven = append(h.unproven, &watch{name: s.Name, node: node, before: node.In, isNew: true})
+		}
+		if slices.ContainsFunc(s.Inputs(), func(input string) bool { return slices.Contains(reached, input) }) {
+			reached = append(reached, s.Name)
+		}
+	}
+	for _, w := range watchesOf(e, e.Plan) {
+		if w.isNew = slices.Contains(reached, w.node.Name); w.isNew {
+			h.unproven = append(slices.DeleteFunc(h.unproven, func(other *watch) bool { return other.name == w.name }), w)
+		}
+	}
 }
 
 // check looks at a round before its results leave.
@@ -111,22 +134,12 @@ func (h *health) check(e *Engine) *Failing {
 		case w.fault == nil:
 		case w.isNew:
 			e.journal.dropSwap()
-			return &Failing{w.plugin.Path, w.fault, e.Plan, h.before}
+			return &Failing{w.what(), w.fault, e.Plan, h.before}
 		case w.failures >= enough || e.sequencer.Ended():
-			return &Failing{w.plugin.Path, w.fault, e.Plan, nil}
+			return &Failing{w.what(), w.fault, e.Plan, nil}
 		}
 	}
 	return nil
-}
-
-// dropSwap takes the last swap back if nothing has come of it yet, so that even state which it migrated is as it was.
-func (j *journal) dropSwap() {
-	for i, event := range slices.Backward(j.pending) {
-		if event.Swap != nil {
-			j.pending = j.pending[:i]
-			return
-		}
-	}
 }
 
 // succeeded takes note of a round. A plugin's own count of successes includes polls, merges and migrations, so the node
@@ -135,13 +148,13 @@ func (w *watch) succeeded() bool {
 	out := &w.node.Output
 	w.missed += int64(len(out[flow.Late].Items))
 	for _, item := range out[flow.Rejected].Items {
-		entry := item.Record
-		isResult := w.plugin.Role == plugin.Window && entry.Origin.Source == w.node.Name
-		if isResult == w.results && strings.Contains(entry.Fault.Reason, w.plugin.Path) {
-			w.failures, w.missed, w.fault = w.failures+1, w.missed+1, entry.Fault
+		if entry := item.Record; w.caused(entry) {
+			w.fail(1, entry.Fault)
 		}
 	}
 	switch gave := len(out[flow.Results].Items) > 0; {
+	case w.plugin == nil:
+		return w.node.In-w.before > w.missed
 	case w.results:
 		return gave
 	case w.plugin.Role == plugin.Format:
@@ -152,10 +165,22 @@ func (w *watch) succeeded() bool {
 	return w.node.In-w.before > w.missed && w.plugin.Succeeded()
 }
 
+func (w *watch) caused(rejected *record.Record) bool {
+	if w.plugin == nil {
+		return true
+	}
+	isResult := w.plugin.Role == plugin.Window && rejected.Origin.Source == w.node.Name
+	return isResult == w.results && strings.Contains(rejected.Fault.Reason, w.plugin.Path)
+}
+
+func (w *watch) fail(times int64, fault *record.Fault) {
+	w.failures, w.missed, w.fault = w.failures+times, w.missed+times, fault
+}
+
 // Failure is the plugin's failure that has ended the run, if one has. Any goroutine may call it.
 func (e *Engine) Failure() *Failing { return e.failure.Load() }
 
-// OnProbation reports whether a plugin that a swap has brought has yet to succeed at a record. Call it in Inspect.
+// OnProbation reports whether something that a swap has put in doubt has yet to succeed at a record. Call it in Inspect.
 func (e *Engine) OnProbation() bool {
 	return slices.ContainsFunc(e.health.unproven, func(w *watch) bool { return w.isNew && !w.results })
 }

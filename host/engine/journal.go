@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
+	"wasmflow/host/checkpoint"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/sequencer"
@@ -16,12 +18,17 @@ import (
 type event struct {
 	Cut  *sequencer.Cut `json:"cut,omitempty"`
 	Swap *plan.Version  `json:"swap,omitempty"`
+	// Places has each log's after a swap, if a format plugin reads any. Records alone do not tell how many lines the old
+	// one had dropped by then.
+	Places []Bookmark `json:"places,omitempty"`
 }
 
 // journal gathers events until one has a result, since only then does it matter that they are repeated.
 type journal struct {
 	next    uint64
 	pending []event
+	// followsSwap is set while the stored checkpoint has a Next, and no entry has come after it.
+	followsSwap bool
 	// kept, if it is set, takes the cuts in place of the store.
 	kept *[]sequencer.Cut
 }
@@ -42,8 +49,28 @@ func (e *Engine) noteCut(cut sequencer.Cut) {
 }
 
 func (e *Engine) noteSwap() {
-	if e.options.Store != nil {
-		e.journal.pending = append(e.journal.pending, event{Swap: e.version()})
+	if e.options.Store == nil {
+		return
+	}
+	swap := event{Swap: e.version()}
+	if slices.ContainsFunc(e.Plan.Sources, func(s *plan.Source) bool { return s.FormatPlugin != nil }) {
+		for _, f := range e.intake.feeds {
+			swap.Places = append(swap.Places, f.bookmark())
+		}
+	}
+	e.journal.pending = append(e.journal.pending, swap)
+}
+
+// dropSwap takes the last swap back if nothing has come of it yet, so that even state which it migrated is as it was.
+func (j *journal) dropSwap() {
+	for i, event := range slices.Backward(j.pending) {
+		if event.Swap != nil {
+			j.pending = j.pending[:i]
+			return
+		}
+	}
+	if j.followsSwap {
+		j.pending = nil
 	}
 }
 
@@ -56,7 +83,7 @@ func (j *journal) takeEntry() (number uint64, data []byte, err error) {
 		return 0, nil, nil
 	}
 	data, err = json.Marshal(j.pending)
-	j.next, j.pending = j.next+1, j.pending[:0]
+	j.next, j.pending, j.followsSwap = j.next+1, j.pending[:0], false
 	return j.next - 1, data, err
 }
 
@@ -93,8 +120,28 @@ func (e *Engine) repeatEvent(event event, modules map[string][]byte) error {
 	}
 	proven := e.health.proven(e, e.Plan)
 	err = e.become(next)
-	e.health.resume(e, proven)
-	return err
+	if e.health.resume(e, proven); err != nil || event.Places == nil {
+		return err
+	}
+	return e.reopenLogs(event.Places)
+}
+
+// reopenLogs has each log go on from a place.
+func (e *Engine) reopenLogs(places []Bookmark) error {
+	old := e.intake
+	if len(places) != len(old.feeds) {
+		return fmt.Errorf("%w: a swap in its journal has other logs", checkpoint.ErrDamaged)
+	}
+	old.close()
+	e.endLogs()
+	e.startIntake(len(places))
+	for i, f := range old.feeds {
+		known := &savedLog{Bookmark: places[i], Ended: e.sequencer.Logs[i].Ended(), Pipe: f.Kind == Pipe}
+		if err := e.openLog(e.newFeed(f.name, f.decoders), known); err != nil {
+			return fmt.Errorf("source %s: %w", f.source, err)
+		}
+	}
+	return nil
 }
 
 func (e *Engine) repeat(cut sequencer.Cut) error {

@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
@@ -25,8 +25,9 @@ type briefing struct {
 	Nodes  map[string]savedNode
 	Logs   []briefedLog
 	Began  int64
-	Proven []string
-	Once   bool
+	// Proven and Changed say what to watch.
+	Proven, Changed []string
+	Once            bool
 	// Modules has the hashes of the frames that follow.
 	Modules []string
 }
@@ -60,7 +61,7 @@ func (e *Engine) muster() error {
 // brief starts the followers, deals them their state, and leaves the leader's own in from.
 func (e *Engine) brief(from *saved, edit *plan.Edit) error {
 	b := briefing{Protocol: protocolVersion, Version: e.Plan.Version(nil), Before: from.Version, Nodes: e.header().Nodes,
-		Began: e.lineage.Began, Proven: from.Proven, Once: e.options.Once}
+		Began: e.lineage.Began, Proven: from.Proven, Changed: from.changed, Once: e.options.Once}
 	for step := range edit.Steps {
 		b.Keeps = append(b.Keeps, step)
 	}
@@ -90,7 +91,7 @@ func (e *Engine) dealState(from *saved, steps []string) error {
 		for i, segment := range segments {
 			parts, err := keyed.Deal(segment, e.crew.Workers())
 			if err != nil {
-				return fmt.Errorf("cannot restore step %s: %w", step, err)
+				return &restoreError{step, err}
 			}
 			segments[i] = parts[exchange.Leader]
 			for worker := range e.crew.others {
@@ -104,10 +105,14 @@ func (e *Engine) dealState(from *saved, steps []string) error {
 	return nil
 }
 
-// awaitFollowers returns when each has restored its state.
+// awaitFollowers returns when each has restored its state, or one has said which step's it cannot.
 func (e *Engine) awaitFollowers() error {
 	for worker := range e.crew.others {
-		e.readReport(&wire.Reader{Data: e.crew.next(worker, flowLane)}, worker)
+		ready := &wire.Reader{Data: e.crew.next(worker, flowLane)}
+		if ready.Bool() {
+			return &restoreError{ready.Text(), errors.New(ready.Text())}
+		}
+		e.readReport(ready, worker)
 	}
 	return context.Cause(e.ctx)
 }
@@ -149,14 +154,14 @@ func (e *Engine) deal() bool {
 		results := &source.Node.Output[flow.Results]
 		own := results.Items[:0]
 		for _, item := range results.Items {
-			if !c.assign(frames, item, nil) {
+			if !e.assign(frames, item, nil) {
 				own = append(own, item)
 			}
 		}
 		results.Items = own
 	}
 	for _, d := range c.diverted {
-		c.assign(frames, d.Item, d.fault)
+		e.assign(frames, d.Item, d.fault)
 	}
 	if c.diverted = c.diverted[:0]; !eventful {
 		return false
@@ -169,10 +174,10 @@ func (e *Engine) deal() bool {
 }
 
 // assign adds a record to the frame of its reader, unless that is the leader.
-func (c *crew) assign(frames []flow.Packer, item flow.Item, fault *record.Fault) bool {
+func (e *Engine) assign(frames []flow.Packer, item flow.Item, fault *record.Fault) bool {
 	ref, isOutline := referenceOf(item.Record)
 	if isOutline {
-		frame := &frames[c.readerOf(ref.log())]
+		frame := &frames[e.readerOf(ref.log())]
 		frame.Int(int64(ref))
 		frame.Count(int(item.Tick))
 		frame.Int(item.Record.Clock)
@@ -201,17 +206,4 @@ func readMarks(u *flow.Unpacker, marks []flow.Mark) []flow.Mark {
 		marks = append(marks, mark)
 	}
 	return marks
-}
-
-// agreeToSwap refuses the staged swap, or else makes it the version that a crew is to begin with from the next
-// checkpoint. That is one point of the input for all workers, and for any that joins later.
-func (e *Engine) agreeToSwap() bool {
-	if _, err := e.header().EditBy(e.staged.plan, nil); err != nil {
-		e.staged.done <- err
-		e.staged = nil
-		return false
-	}
-	e.next = e.staged.plan.Version(nil)
-	e.staged.plan.Close()
-	return true
 }

@@ -41,7 +41,7 @@ func (f *follower) lendLogs(b *briefing) {
 		decoders[s.Name] = newDecoders(s, f.options.Parallelism)
 	}
 	for number, log := range b.Logs {
-		if f.crew.readerOf(number) == f.crew.Self() {
+		if f.readerOf(number) == f.crew.Self() {
 			d := decoders[log.Source]
 			feed := &feed{Input: &Input{}, source: log.Source, name: log.Name, intake: f.intake, decoders: d, wake: make(chan struct{}, 1)}
 			f.intake.feeds = append(f.intake.feeds, feed)
@@ -84,7 +84,7 @@ func (f *follower) lend(log *lentLog) {
 		if p == nil {
 			return
 		}
-		frame, ended := writeOutlines(p, log.source, next), p.err != nil
+		frame, ended := writeOutlines(p, log.source, next, log.feed.backlog()), p.err != nil
 		if n := reference(len(p.batch.Records)); n > 0 {
 			log.mutex.Lock()
 			log.held, next = append(log.held, heldParcel{p, next, next + n}), next+n

@@ -35,13 +35,21 @@ func open(ctx context.Context, p *plan.Plan, logs map[string][]string, from *sav
 }
 
 func (e *Engine) setUp(p *plan.Plan, options Options, logs int) {
+	if options.Fit != nil {
+		options.Fit(&options, p)
+	}
 	options.Parallelism = max(options.Parallelism, 1)
 	options.RoundRecords = cmp.Or(options.RoundRecords, defaultRoundRecords)
 	options.CheckpointEvery = cmp.Or(options.CheckpointEvery, defaultCheckpointEvery)
 	e.Plan, e.options, e.calls = p, options, make(chan func())
 	e.nodes, e.stateful, e.tally.reasons = map[string]*flow.Node{}, map[string]*keyed.Operator{}, map[reasonKey]*Reason{}
 	e.sequencer.MarksClock, e.graph.Watch = p.UsesClock(), e.steps.begin
-	e.intake = newIntake(e.ctx, logs, &options)
+	e.startIntake(logs)
+}
+
+func (e *Engine) startIntake(logs int) {
+	e.intake = newIntake(e.ctx, logs, &e.options)
+	e.logsOpen, e.endLogs = context.WithCancel(e.ctx)
 }
 
 func (e *Engine) build(logs map[string][]string, from *saved, edit *plan.Edit) error {
@@ -56,6 +64,7 @@ func (e *Engine) build(logs map[string][]string, from *saved, edit *plan.Edit) e
 	}
 	e.addSteps(from, edit)
 	e.health.resume(e, from.Proven)
+	e.health.doubt(e, from.changed)
 	if e.crew != nil {
 		if err := e.brief(from, edit); err != nil {
 			return err
@@ -102,8 +111,7 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	}
 	var trackers []*watermark.Tracker
 	for _, name := range names {
-		f := &feed{source: s.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: decoders,
-			clock: record.NoTime, declared: record.NoTime}
+		f := e.newFeed(name, decoders)
 		if err := e.openLog(f, known[name]); err != nil {
 			return err
 		}
@@ -121,6 +129,10 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 
 func folderOf(p *pipeline.Pipeline) string { return filepath.Dir(p.Path) + string(filepath.Separator) }
 
+func (e *Engine) newFeed(name string, d *decoders) *feed {
+	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, clock: record.NoTime, declared: record.NoTime}
+}
+
 // openLog opens a feed at its saved place, if it has one.
 func (e *Engine) openLog(f *feed, known *savedLog) error {
 	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
@@ -131,7 +143,7 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {
 			f.Kind = Pipe
 		}
-	} else if input, err := e.options.World.OpenLog(e.ctx, request); err == nil {
+	} else if input, err := e.options.World.OpenLog(e.logsOpen, request); err == nil {
 		f.Input = input
 	} else {
 		return err
@@ -143,9 +155,9 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 	if e.intake.feeds = append(e.intake.feeds, f); f.Upstream != nil {
 		e.intake.declaring = append(e.intake.declaring, number)
 	}
-	if f.Log != nil && e.crew != nil && e.crew.readerOf(number) != exchange.Leader {
+	if reader := e.readerOf(number); f.Log != nil && reader != exchange.Leader {
 		f.Close() // It was opened to learn where it begins.
-		f.Log, f.remote = &remoteLog{crew: e.crew, log: number}, true
+		f.Log, f.remote = &remoteLog{crew: e.crew, log: number, reader: reader}, true
 	}
 	return nil
 }
@@ -210,7 +222,7 @@ func (e *Engine) addSteps(from *saved, edit *plan.Edit) {
 	}
 }
 
-func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) error {
+func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) *restoreError {
 	for step, operator := range e.stateful {
 		var segments [][]byte
 		convert, keeps := edit.Steps[step]
@@ -218,11 +230,22 @@ func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) error {
 			segments = from.segments[step]
 		}
 		if err := operator.Restore(segments, e.nodes[step].Inlet.Progress, convert); err != nil {
-			return fmt.Errorf("cannot restore step %s: %w", step, err)
+			return &restoreError{step, err}
 		}
 	}
 	return nil
 }
+
+// restoreError says that a step cannot take up its state, on this worker or another.
+type restoreError struct {
+	step string
+	err  error
+}
+
+func (e *restoreError) Error() string {
+	return fmt.Sprintf("cannot restore step %s: %v", e.step, e.err)
+}
+func (e *restoreError) Unwrap() error { return e.err }
 
 func (e *Engine) addOutlet(s *plan.Sink) *outlet {
 	if s.IsDefault() && e.options.AsidePrefix != "" {

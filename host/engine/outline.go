@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
@@ -42,11 +43,12 @@ type envelope struct {
 	Clock      int64
 	Ended      bool
 	Error      string
+	Backlog    uint64
 }
 
-func writeOutlines(p *parcel, s *plan.Source, first reference) []byte {
+func writeOutlines(p *parcel, s *plan.Source, first reference, backlog uint64) []byte {
 	chunk := &p.chunk
-	about := envelope{Start: chunk.Start, End: chunk.End, CaughtUp: chunk.CaughtUp && !p.stale, Clock: lastClock(chunk)}
+	about := envelope{Start: chunk.Start, End: chunk.End, CaughtUp: chunk.CaughtUp && !p.stale, Clock: lastClock(chunk), Backlog: backlog}
 	if about.Ended = errors.Is(p.err, io.EOF); p.err != nil && !about.Ended {
 		about.Error = p.err.Error()
 	}
@@ -100,24 +102,24 @@ func readOutlines(p *parcel, s *plan.Source) {
 
 // remoteLog is the leader's end of a log that a follower reads. Its chunks hold outlines.
 type remoteLog struct {
-	crew    *crew
-	log     int
-	started bool
+	crew        *crew
+	log, reader int
+	started     bool
+	backlog     atomic.Uint64
 }
 
 // outlinesInFlight is how many chunks a follower may send ahead.
 const outlinesInFlight = 4
 
 func (l *remoteLog) Read(ctx context.Context, chunk *source.Chunk, _ int) error {
-	reader := l.crew.readerOf(l.log)
-	inbox := l.crew.Inbox(reader, firstLogLane+exchange.Lane(l.log))
+	inbox := l.crew.Inbox(l.reader, firstLogLane+exchange.Lane(l.log))
 	var credit wire.Writer
 	if credit.Count(l.log); l.started {
 		credit.Count(1)
 	} else {
 		credit.Count(outlinesInFlight)
 	}
-	l.crew.Send(reader, creditLane, credit.Data)
+	l.crew.Send(l.reader, creditLane, credit.Data)
 	l.started = true
 	// A frame that was already there may be old news, and says nothing of whether the log is caught up now.
 	frame, fresh := wire.Reader{}, false
@@ -141,8 +143,12 @@ func (l *remoteLog) Read(ctx context.Context, chunk *source.Chunk, _ int) error 
 	case about.Error != "":
 		return errors.New(about.Error)
 	}
+	l.backlog.Store(about.Backlog)
 	*chunk = source.Chunk{Data: append(chunk.Data, frame.Data...), Start: about.Start, End: about.End, CaughtUp: about.CaughtUp && fresh, Clock: about.Clock}
 	return nil
 }
+
+// Pending is what the reader last said of its stream.
+func (l *remoteLog) Pending() uint64 { return l.backlog.Load() }
 
 func (*remoteLog) Close() error { return nil }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -44,7 +45,7 @@ func (e *Engine) loop(stop <-chan struct{}) error {
 			return nil
 		}
 		wake := e.intake.wake
-		if busy || e.checkpointer.sweeping != nil {
+		if busy || e.checkpointer.sweeping != nil || e.staged != nil && e.staged.migrating {
 			wake = alwaysAwake
 		}
 		select {
@@ -58,9 +59,7 @@ func (e *Engine) loop(stop <-chan struct{}) error {
 		case <-e.ctx.Done():
 			return context.Cause(e.ctx)
 		}
-		if e.crew == nil {
-			e.tendSwap()
-		} else if e.staged != nil && e.agreeToSwap() {
+		if e.tendSwap(); e.next != nil {
 			return nil
 		}
 		if err := e.tendCheckpoint(); err != nil {
@@ -106,6 +105,9 @@ func (e *Engine) epoch(supply sequencer.Supply) (busy bool, err error) {
 	return taken > 0 || slices.ContainsFunc(cut.Takes, func(t sequencer.Take) bool { return t.Then == sequencer.Ended }), err
 }
 
+// ErrAbandoned is the error of a run that Options.Abandon has ended.
+var ErrAbandoned = errors.New("an epoch was left unfinished")
+
 // runSteps takes the epoch that the sequencer has cut through the steps, and returns how long it waited for the sinks.
 // An epoch that is not live is one of a replay, and stands whatever its plugins do.
 func (e *Engine) runSteps(live bool) (waited time.Duration, err error) {
@@ -125,6 +127,12 @@ func (e *Engine) runSteps(live bool) (waited time.Duration, err error) {
 			return waited, err
 		}
 		if waited += time.Since(began); !complete {
+			select {
+			case <-e.options.Abandon:
+				e.fail(ErrAbandoned)
+				return waited, ErrAbandoned
+			default:
+			}
 			e.answerCalls()
 			e.sweepCheckpoint()
 		}

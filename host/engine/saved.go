@@ -24,7 +24,7 @@ type Header struct {
 	Nodes   map[string]savedNode  `json:"nodes"`
 	Logs    map[string][]savedLog `json:"logs"`
 	Sinks   map[string]savedSink  `json:"sinks"`
-	// Next is the version of a swap that has been agreed to, and that the next engine is to begin with.
+	// Next is the version of a swap that a crew has agreed to. The state is still Version's, but the journal is Next's.
 	Next *plan.Version `json:"next,omitempty"`
 	// Proven names the uses of plugins that have succeeded at something.
 	Proven []string `json:"proven,omitempty"`
@@ -92,6 +92,8 @@ type saved struct {
 	journalFrom uint64
 	// stateBytes is the size of all segments, and parts their number.
 	stateBytes, parts int
+	// changed names the sources and steps that begin on probation.
+	changed []string
 }
 
 // labelSegment puts the name of its step behind a segment, where it needs no copy.

@@ -16,6 +16,9 @@ import (
 	"wasmflow/host/plugin"
 )
 
+// ErrNoCheckpoint is that of a Start that MustResume.
+var ErrNoCheckpoint = errors.New("there is no checkpoint")
+
 // Start returns an engine that has caught up with all that earlier runs did, and says what an edit since has done to
 // their state. The engine runs a copy of the plan.
 func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
@@ -32,6 +35,9 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		if err != nil {
 			return nil, nil, err
 		}
+		if from.Version == nil && options.MustResume {
+			return nil, nil, ErrNoCheckpoint
+		}
 		if err := from.CheckReset(wanted.Pipeline, options.Reset); err != nil && first {
 			return nil, nil, err
 		}
@@ -40,12 +46,13 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)
 		}
 		var e *Engine
+		inForce := cmp.Or(from.Next, from.Version)
 		alone := options.Muster != nil && from.hasSwap() // A crew cannot repeat a swap that a lone run made in place.
 		switch {
+		case from.Version == nil || len(from.journal) == 0 && (!stands(inForce) || from.forgetEndedPipes()):
+			return begin(ctx, wanted, logs, from, options) // This drops a swap that nothing has come of.
 		case from.Next != nil:
 			e, err = finishSwap(ctx, wanted.Loader, from, options)
-		case from.Version == nil || len(from.journal) == 0 && (!stands(from.Version) || from.forgetEndedPipes()):
-			return begin(ctx, wanted, logs, from, options)
 		case alone:
 			lone := options
 			lone.Muster = nil
@@ -53,7 +60,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		default:
 			e, err = resume(ctx, wanted.Loader, from, options)
 		}
-		if failed, ok := errors.AsType[*sinkError](err); ok && !stands(from.Version) {
+		if failed, ok := errors.AsType[*sinkError](err); ok && !stands(inForce) {
 			return nil, nil, fmt.Errorf("%w; it is still owed the results from before the edit, so mend it, or give --reset %s to drop those", err, failed.name)
 		}
 		if err != nil || !alone && stands(e.Plan.Version(nil)) && !e.hasEndedPipe() {
@@ -80,12 +87,13 @@ func load(ctx context.Context, store checkpoint.Store) (*saved, error) {
 
 // resume replays the journal with the plan and plugins that wrote it.
 func resume(ctx context.Context, loader *plugin.Loader, from *saved, options Options) (*Engine, error) {
-	p, err := from.Version.Compile(ctx, loader, from.modules, nil)
+	p, err := from.compile(ctx, loader, from.Version)
 	if err != nil {
-		return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
+		return nil, err
 	}
 	unchanged, err := p.EditOf(from.Version, nil)
 	if err != nil {
+		p.Close()
 		return nil, err
 	}
 	e, err := open(ctx, p, from.logNames(), from, unchanged, options)
@@ -95,21 +103,54 @@ func resume(ctx context.Context, loader *plugin.Loader, from *saved, options Opt
 	return e, e.closeOn(e.replay(from))
 }
 
-// finishSwap begins the version that a crew has stopped for.
+func (s *saved) compile(ctx context.Context, loader *plugin.Loader, version *plan.Version) (*plan.Plan, error) {
+	p, err := version.Compile(ctx, loader, s.modules, nil)
+	if err != nil {
+		return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
+	}
+	return p, nil
+}
+
+// finishSwap runs the version that a crew has stopped for. It takes no checkpoint, so the state from before the swap is
+// there to go back to for as long as the journal is empty.
 func finishSwap(ctx context.Context, loader *plugin.Loader, from *saved, options Options) (*Engine, error) {
 	var plans [2]*plan.Plan
 	for i, version := range []*plan.Version{from.Version, from.Next} {
-		p, err := version.Compile(ctx, loader, from.modules, nil)
+		p, err := from.compile(ctx, loader, version)
 		if err != nil {
-			return nil, fmt.Errorf("the pipeline in the checkpoint: %w", err)
+			return nil, err
 		}
 		defer p.Close()
 		plans[i] = p
 	}
-	options.Reset, options.Paused = nil, nil
-	e, _, err := begin(ctx, plans[1], from.logNames(), from, options)
+	before, untried, changed := plans[0], len(from.journal) == 0, from.Next.ChangedSince(from.Version)
+	if options.Reset = nil; untried {
+		from.changed = changed
+	}
+	e, notes, err := openEdited(ctx, plans[1], from.logNames(), from, options)
+	if failed, ok := errors.AsType[*restoreError](err); ok && untried {
+		return refuseSwap(ctx, before, failed, options)
+	} else if err != nil {
+		return nil, err
+	}
+	if e.health.before = before; changed == nil {
+		e.health = health{}
+	}
+	if e.journal.followsSwap = untried; untried && options.Paused == nil {
+		e.Swapped = &Swapped{Changed: changed, Notes: notes, Resumed: changed == nil}
+	}
+	return e, nil
+}
+
+// refuseSwap goes on with the version before a swap that the state could not follow.
+func refuseSwap(ctx context.Context, before *plan.Plan, cause *restoreError, options Options) (*Engine, error) {
+	from, err := load(ctx, options.Store) // The state has been dealt.
+	if err != nil {
+		return nil, err
+	}
+	e, _, err := begin(ctx, before, from.logNames(), from, options)
 	if err == nil {
-		e.health.afterSwap(e, plans[0], from.Next.Same(from.Version))
+		e.Refusal = before.Pipeline.Step(cause.step).Place.Errorf("%w", cause)
 	}
 	return e, err
 }
@@ -118,23 +159,32 @@ func finishSwap(ctx context.Context, loader *plugin.Loader, from *saved, options
 // in its checkpoint.
 func begin(ctx context.Context, wanted *plan.Plan, logs map[string][]string, from *saved, options Options) (*Engine, []string, error) {
 	from.forgetEndedPipes()
-	p, err := wanted.After(ctx, from.Version, from.modules, nil)
-	edit := &plan.Edit{}
-	if err == nil && from.Version != nil {
-		edit, err = from.EditBy(p, options.Reset)
+	e, notes, err := openEdited(ctx, wanted, logs, from, options)
+	if err == nil && options.Store != nil {
+		err = e.closeOn(e.checkpointNow())
 	}
+	return e, notes, err
+}
+
+// openEdited gives a copy of a plan the state that another version has left, and replays the journal with it.
+func openEdited(ctx context.Context, wanted *plan.Plan, logs map[string][]string, from *saved, options Options) (*Engine, []string, error) {
+	p, err := wanted.After(ctx, from.Version, from.modules, nil)
 	if err != nil {
 		return nil, nil, err
+	}
+	edit := &plan.Edit{}
+	if from.Version != nil {
+		if edit, err = from.EditBy(p, options.Reset); err != nil {
+			p.Close()
+			return nil, nil, err
+		}
 	}
 	e, err := open(ctx, p, logs, from, edit, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err = e.replay(from); err == nil && options.Store != nil {
-		e.checkpointer.needsFull = true
-		err = e.checkpointNow()
-	}
-	return e, edit.Notes, e.closeOn(err)
+	e.checkpointer.needsFull = true
+	return e, edit.Notes, e.closeOn(e.replay(from))
 }
 
 // EditBy says what a plan will do to the checkpoint's state.

@@ -7,7 +7,7 @@ import (
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
 	"wasmflow/host/keyed"
-	"wasmflow/host/limits"
+	"wasmflow/host/plugin"
 	"wasmflow/host/record"
 	"wasmflow/host/step/window"
 )
@@ -29,6 +29,16 @@ func (e *Engine) stats(node string) keyed.Stats {
 	return total
 }
 
+// usage is that of a plugin on all workers.
+func (e *Engine) usage(p *plugin.Plugin) usage {
+	total, index := usageOf(p), slices.Index(e.Plan.Plugins, p)
+	for worker := 1; worker < e.workers(); worker++ {
+		there := e.crew.reports[worker].plugins[index]
+		total = usage{total.calls + there.calls, total.failures + there.failures, total.nanoseconds + there.nanoseconds}
+	}
+	return total
+}
+
 // Share is one worker's part of a run.
 type Share struct {
 	Logs, KeyGroups int
@@ -38,12 +48,9 @@ type Share struct {
 
 // Shares has that of each worker, the leader first. Call it in Inspect.
 func (e *Engine) Shares() []Share {
-	shares := []Share{{KeyGroups: limits.Parallelism}}
-	if e.crew != nil {
-		shares = make([]Share, e.crew.Workers())
-	}
+	shares := make([]Share, e.workers())
 	for log := range e.intake.feeds {
-		shares[log%len(shares)].Logs++
+		shares[e.readerOf(log)].Logs++
 	}
 	for worker := range shares {
 		share := &shares[worker]
@@ -88,6 +95,9 @@ func (e *Engine) workers() int {
 	}
 	return e.crew.Workers()
 }
+
+// readerOf is the worker that reads and parses a log.
+func (e *Engine) readerOf(log int) int { return log % e.workers() }
 
 func (e *Engine) nodeIndex(name string) int { return slices.Index(e.graph.Nodes, e.nodes[name]) }
 

@@ -40,9 +40,6 @@ func (e *Engine) summary() Summary {
 	for _, reason := range s.Reasons {
 		s.Out[reason.Port] += reason.Count
 	}
-	if e.crew != nil { // Each worker has seen only some of the records.
-		s.MissingFields = nil
-	}
 	for step := range e.stateful {
 		stats := e.stats(step)
 		s.Dropped, s.Open = s.Dropped+stats.Dropped, s.Open+stats.Entries

@@ -15,7 +15,9 @@ type swap struct {
 	// unstored is set until a checkpoint has begun that holds its modules, which the journal will only name. That also
 	// leaves little to replay if the swap has to be rolled back.
 	unstored bool
-	done     chan error
+	// migrating is set while state is being made ready for it, a slice between each two epochs.
+	migrating bool
+	done      chan error
 	Swapped
 }
 
@@ -25,8 +27,10 @@ type Swapped struct {
 	Changed, Notes []string
 	// Resumed is set if the run had been paused.
 	Resumed bool
-	// Pause is how long the flow stood still. It is zero if a crew has stopped, to start again on the new version.
+	// Pause is how long the flow stood still.
 	Pause time.Duration
+	// Agreed is set if a crew has only stopped for the swap. Its next engine has the outcome.
+	Agreed bool
 }
 
 // version describes the running plan, between two rounds.
@@ -47,7 +51,7 @@ func (e *Engine) Swap(ctx context.Context, wanted *plan.Plan) (Swapped, error) {
 	defer e.swapping.Unlock()
 	var running *plan.Plan
 	var version *plan.Version
-	s := &swap{done: make(chan error, 1), unstored: e.options.Store != nil}
+	s := &swap{done: make(chan error, 1), unstored: e.options.Store != nil && e.crew == nil}
 	err := e.Inspect(ctx, func() { running, version, s.Resumed = e.Plan, e.version(), e.paused != nil })
 	if err == nil {
 		err = plan.CheckSwap(running.Pipeline, wanted.Pipeline)
@@ -67,7 +71,7 @@ func (e *Engine) Swap(ctx context.Context, wanted *plan.Plan) (Swapped, error) {
 	}
 	running.Close()
 	edit, _ := s.plan.EditOf(version, nil) // What it would refuse, the swap has found to be empty.
-	s.Notes = edit.Notes
+	s.Notes, s.Agreed = edit.Notes, e.crew != nil
 	return s.Swapped, nil
 }
 
@@ -90,7 +94,7 @@ func (e *Engine) stage(ctx context.Context, s *swap) error {
 	return errClosed
 }
 
-// tendSwap makes the staged swap once its modules are stored.
+// tendSwap makes the staged swap once its modules are stored and the state is ready for it.
 func (e *Engine) tendSwap() {
 	s, c := e.staged, &e.checkpointer
 	if s == nil {
@@ -100,18 +104,59 @@ func (e *Engine) tendSwap() {
 		c.due, c.changed = true, true
 		return
 	}
-	if c.busy() {
-		return
-	}
 	began, before := time.Now(), e.Plan
-	err := e.takeOver(s.plan)
-	if err == nil {
-		e.noteSwap()
-		e.health.afterSwap(e, before, s.Changed == nil)
-		e.paused = nil
+	err := e.migrateSlice(s)
+	switch {
+	case err != nil:
+	case s.migrating || c.busy():
+		return
+	case e.crew != nil:
+		if err = e.agreeToSwap(s.plan); err == nil {
+			return
+		}
+	default:
+		if err = e.takeOver(s.plan); err == nil {
+			e.noteSwap()
+			e.health.afterSwap(e, before, s.Changed)
+			e.paused = nil
+		}
 	}
+	e.abandonSwap()
 	e.staged, s.Pause = nil, time.Since(began)
 	s.done <- err
+}
+
+func (e *Engine) migrateSlice(s *swap) error {
+	s.migrating = false
+	for _, step := range s.plan.Steps {
+		ready, err := step.Migrate(e.nodes[step.Name])
+		if err != nil {
+			return err
+		}
+		s.migrating = s.migrating || !ready
+	}
+	return nil
+}
+
+// abandonSwap drops what has been made ready for a swap, and not put in place.
+func (e *Engine) abandonSwap() {
+	for _, step := range e.Plan.Steps {
+		step.AbandonSwap(e.nodes[step.Name])
+	}
+}
+
+// agreeToSwap refuses a plan, or else makes it the version that a crew is to begin with from the next checkpoint. That
+// is one point of the input for all workers, and for any that joins later.
+func (e *Engine) agreeToSwap(next *plan.Plan) error {
+	if _, err := e.prepareSwap(next); err != nil {
+		return err
+	}
+	if _, err := e.header().EditBy(next, nil); err != nil { // The followers may have state where the leader has none.
+		return err
+	}
+	e.next = next.Version(nil)
+	next.Close()
+	return nil
 }
 
 // become repeats a swap of the journal.
@@ -120,15 +165,15 @@ func (e *Engine) become(next *plan.Plan) error {
 	err := e.takeOver(next)
 	if err != nil {
 		before = next
+		e.abandonSwap()
 	}
 	before.Close()
 	return err
 }
 
-// takeOver makes the swap, or returns an error and changes nothing. It leaves the old plan open.
-func (e *Engine) takeOver(next *plan.Plan) error {
+// prepareSwap returns what puts a plan's code and state in place on this worker, or why that cannot be done.
+func (e *Engine) prepareSwap(next *plan.Plan) (commits []func(), err error) {
 	edit, _ := next.EditOf(e.version(), nil) // Each step is asked below, and knows whether it holds anything.
-	var commits []func()
 	for i, source := range e.sequencer.Sources {
 		s := next.Sources[i]
 		var convert func([]byte) ([]byte, error)
@@ -138,7 +183,7 @@ func (e *Engine) takeOver(next *plan.Plan) error {
 		for _, log := range source.Logs {
 			commit, err := log.PrepareSwap(&s.Rules, convert)
 			if err != nil {
-				return fmt.Errorf("source %s: %w", s.Name, err)
+				return nil, fmt.Errorf("source %s: %w", s.Name, err)
 			}
 			commits = append(commits, commit)
 		}
@@ -146,9 +191,20 @@ func (e *Engine) takeOver(next *plan.Plan) error {
 	for i, s := range next.Steps {
 		commit, err := s.PrepareSwap(e.nodes[s.Name], e.Plan.Steps[i], e.sizes())
 		if err != nil {
-			return err
+			return nil, err
 		}
-		commits = append(commits, commit)
+		if commits = append(commits, commit); edit.Steps[s.Name] != nil {
+			commits = append(commits, func() { e.checkpointer.needsFull = true })
+		}
+	}
+	return commits, nil
+}
+
+// takeOver makes the swap, or returns an error and changes nothing. It leaves the old plan open.
+func (e *Engine) takeOver(next *plan.Plan) error {
+	commits, err := e.prepareSwap(next)
+	if err != nil {
+		return err
 	}
 	for _, commit := range commits {
 		commit()

@@ -42,7 +42,7 @@ func (e *Engine) view(now status.Time, search string) *status.Report {
 	feeds := e.intake.feeds
 	for i, s := range e.Plan.Sources {
 		n, source := &r.Sources[i], e.sequencer.Sources[i]
-		viewNode(n, source.Node, s.Describe(), s.FormatPlugin, s.TimePlugin, s.WatermarkPlugin)
+		e.viewNode(n, source.Node, s.Describe(), s.FormatPlugin, s.TimePlugin, s.WatermarkPlugin)
 		n.In, n.InputWatermark = n.Out+n.Rejected, n.Watermark
 		logs := make([]status.Log, len(source.Logs))
 		for j, log := range source.Logs {
@@ -57,7 +57,7 @@ func (e *Engine) view(now status.Time, search string) *status.Report {
 	}
 	for i, s := range e.Plan.Steps {
 		n, node := &r.Steps[i], e.nodes[s.Name]
-		viewNode(n, node, s.Describe(), s.Plugin)
+		e.viewNode(n, node, s.Describe(), s.Plugin)
 		n.In, n.InputWatermark = node.In, status.Time(node.Inlet.Progress.Watermark)
 		if input, ok := node.Inlet.Holder(); ok {
 			n.Holder = n.From[input]
@@ -87,13 +87,14 @@ func KindOf(port flow.Port) string {
 	return [...]string{flow.Results: status.SinkKind, flow.Late: status.LateKind, flow.Rejected: status.RejectedKind}[port]
 }
 
-func viewNode(n *status.Node, node *flow.Node, does string, plugins ...*plugin.Plugin) {
+func (e *Engine) viewNode(n *status.Node, node *flow.Node, does string, plugins ...*plugin.Plugin) {
 	n.Does, n.Watermark, n.Idle = does, status.Time(node.Progress.Watermark), node.Progress.Idle
 	n.Out, n.Late, n.Rejected = node.Out[flow.Results], node.Out[flow.Late], node.Out[flow.Rejected]
 	for _, p := range plugins {
 		if p != nil {
+			used := e.usage(p)
 			n.Plugins = append(n.Plugins, status.Plugin{Role: p.Role.String(), Path: p.Path, Version: p.Hash[:versionDigits],
-				Calls: p.Calls.Load(), Failures: p.Failures.Load(), Seconds: time.Duration(p.Nanoseconds.Load()).Seconds()})
+				Calls: used.calls, Failures: used.failures, Seconds: time.Duration(used.nanoseconds).Seconds()})
 		}
 	}
 }
@@ -107,12 +108,20 @@ func (f *feed) view(in *status.Input, tracker *watermark.Tracker, now status.Tim
 		return
 	}
 	behind := !f.caughtUp || f.head != nil && f.head.next < len(f.head.batch.Records)
-	if stream, ok := f.Log.(interface{ Pending() uint64 }); ok {
-		in.Backlog += int64(stream.Pending())
+	if f.Kind == Stream {
+		in.Backlog += int64(f.backlog())
 		// A busy stream is seldom empty, however well it is kept up with.
 		behind = behind && (f.decoders.source.Clock != nil || now.Since(status.Time(tracker.Clock)) > behindMs)
 	}
 	in.Live, in.Behind = in.Live || f.Kind != File, in.Behind || behind
+}
+
+// backlog counts the messages that a stream holds after those that have been read.
+func (f *feed) backlog() uint64 {
+	if stream, ok := f.Log.(interface{ Pending() uint64 }); ok {
+		return stream.Pending()
+	}
+	return 0
 }
 
 // Gauge adds to a view what is known without stopping the engine: where the time has gone, and the last checkpoint.

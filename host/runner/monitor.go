@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -97,7 +98,7 @@ func (m *monitor) sample() *status.Report {
 	if e != nil {
 		m.refresh(e)
 	} else {
-		m.view = status.Outline(m.session.Plan.Pipeline, status.Starting)
+		m.view = status.Outline(m.session.inForce.Load().Pipeline, status.Starting)
 	}
 	r := m.view.Clone()
 	if r.Time = status.At(time.Now()); e != nil {
@@ -139,7 +140,12 @@ func (m *monitor) refresh(e *engine.Engine) {
 
 // describe adds what the engine does not know.
 func (s *Session) describe(r *status.Report) {
-	for i, sink := range s.Plan.Sinks {
+	for _, sink := range s.inForce.Load().Sinks {
+		// The view may still be that of another version.
+		i := slices.IndexFunc(r.Sinks, func(n status.Node) bool { return n.Name == sink.Name && n.Kind == engine.KindOf(sink.Port) })
+		if i < 0 {
+			continue
+		}
 		if r.Sinks[i].Does = s.whereabouts(sink); sink.File == pipeline.Standard {
 			r.Sinks[i].Does = "on standard output"
 		}

@@ -87,7 +87,7 @@ func progressLine(r *status.Report, p *pipeline.Pipeline, sizes []int64, width i
 	var records, done, total int64
 	var rate float64
 	for i, source := range r.Sources {
-		if records, rate = records+source.In, rate+source.Rate; sizes == nil {
+		if records, rate = records+source.In, rate+source.Rate; len(sizes) != len(r.Sources) { // Workers may run another version.
 			continue
 		}
 		if total += sizes[i]; p.Sources[i].Generate != nil {

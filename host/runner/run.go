@@ -49,7 +49,11 @@ type Session struct {
 	// Tap, if a service sets it, is shown what reaches each sink.
 	Tap engine.Tap
 
-	engine  atomic.Pointer[engine.Engine]
+	engine atomic.Pointer[engine.Engine]
+	// inForce has the sources, sinks and settings that are being run. A worker's own file may have others.
+	inForce atomic.Pointer[plan.Plan]
+	// overdue is closed when a stop has waited long enough for an epoch to end.
+	overdue chan struct{}
 	swaps   swapLog
 	control control.Server
 	store   *checkpoint.JetStream
@@ -65,7 +69,7 @@ func Run(ctx context.Context, settings RunSettings, stop <-chan struct{}) error 
 	began := time.Now()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	s := &Session{RunSettings: &settings, Loader: settings.NewLoader()}
+	s := &Session{RunSettings: &settings, Loader: settings.NewLoader(), overdue: make(chan struct{})}
 	defer s.close()
 	// Until the engine runs there is nothing new to keep, so a stop need not wait for a build or a server.
 	started := make(chan struct{})
@@ -90,6 +94,10 @@ func Run(ctx context.Context, settings RunSettings, stop <-chan struct{}) error 
 	} else {
 		summary, err = s.supervise(ctx, s.engineOptions(), func() <-chan struct{} { start(); return stop })
 	}
+	if errors.Is(err, engine.ErrAbandoned) {
+		s.Log.Warn("stopping in the middle of a long batch, as after a crash; the next run does it again")
+		return nil
+	}
 	return cmp.Or(unlessStopped(ctx, err), s.report(summary, time.Since(began), err == nil))
 }
 
@@ -102,13 +110,15 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-// abortIfStuck gives up on a last checkpoint when the server is not there to take it. The journal has all that matters.
+// abortIfStuck gives up on a last checkpoint when the server is not there to take it, or an epoch goes on and on. The
+// journal has all that matters.
 func (s *Session) abortIfStuck(ctx context.Context, stop <-chan struct{}, abort context.CancelCauseFunc) {
-	const patience = 3 * time.Second
+	const patience, epochPatience = 3 * time.Second, 5 * time.Second
 	select {
 	case <-stop:
 	case <-ctx.Done():
 	}
+	time.AfterFunc(epochPatience, func() { close(s.overdue) })
 	for s.Broker != nil {
 		select {
 		case <-time.After(patience):
@@ -135,6 +145,7 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 	if s.Plan, err = s.Compile(ctx, s.Loader); err != nil {
 		return err
 	}
+	s.inForce.Store(s.Plan)
 	p := s.Plan.Pipeline
 	release, err := holdState(s.StateDir(p))
 	if s.holdsFolder = err == nil; s.holdsFolder {

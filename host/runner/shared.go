@@ -63,20 +63,21 @@ func (s *Session) Workers(ctx context.Context) (workers []status.Worker) {
 // work leads or follows until the pipeline ends or this worker has handed over. The summary is of its last time as leader.
 func (s *Session) work(ctx context.Context, stop <-chan struct{}) (summary engine.Summary, err error) {
 	s.Control().Forward(s.Leader())
-	err = crew.Run(ctx, s.Broker, crew.Options{Pipeline: s.Plan.Pipeline.Name, Log: s.Log, Follow: s.follow,
+	err = crew.Run(ctx, s.Broker, crew.Options{Pipeline: s.Plan.Pipeline.Name, Log: s.Log, Once: s.Once, Follow: s.follow,
 		Lead: func(ctx context.Context, term *crew.Term) (err error) {
 			summary, err = s.lead(ctx, term)
 			return err
 		}}, stop)
+	if errors.Is(err, crew.ErrMismatch) {
+		err = Wrong(err)
+	}
 	return summary, err
 }
 
 func (s *Session) follow(ctx context.Context, link exchange.Link) error {
 	s.Loader.Refresh()
-	return engine.Follow(ctx, link, s.Loader, func(p *plan.Plan, once bool) engine.Options {
-		world := *s.World
-		world.Once = once
-		return engine.Options{World: &world, Parallelism: s.Parallelism, MemoryBytes: limitMemory(p.Pipeline)}
+	return engine.Follow(ctx, link, s.Loader, func(*plan.Plan, bool) engine.Options {
+		return engine.Options{Parallelism: s.Parallelism, Fit: s.fit}
 	})
 }
 
@@ -106,11 +107,21 @@ func (s *Session) lead(ctx context.Context, term *crew.Term) (engine.Summary, er
 	if term.Inherited { // This worker's file may be older than a swap, and its flags were meant for a first start.
 		keepVersion()
 	}
-	for {
-		summary, err := s.supervise(ctx, options, func() <-chan struct{} { keepVersion(); return term.Changed() })
+	for begun := term.Begun; ; {
+		options.MustResume = begun && !s.inForce.Load().Pipeline.Endless()
+		summary, err := s.supervise(ctx, options, func() <-chan struct{} {
+			keepVersion()
+			begun = true
+			term.Begin()
+			return term.Changed()
+		})
 		switch {
 		case ctx.Err() != nil:
 			return summary, err
+		case errors.Is(err, engine.ErrNoCheckpoint): // A finite run forgets it at the end, which this worker has missed.
+			s.Log.Info("the pipeline has ended meanwhile")
+			term.Dismiss()
+			return summary, nil
 		case crew.Recoverable(err):
 			s.Log.Warn("starting again from the checkpoint", "reason", err)
 		case errors.Is(err, checkpoint.ErrFenced) && term.Confirm(ctx) == nil: // A replaced leader woke, and opened the store.

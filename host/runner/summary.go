@@ -27,7 +27,7 @@ func (s *Session) report(summary engine.Summary, took time.Duration, clean bool)
 	if summary.Dropped > 0 {
 		lines = append(lines, count(summary.Dropped, "duplicate")+" dropped.")
 	}
-	for _, sink := range s.Plan.Sinks {
+	for _, sink := range s.inForce.Load().Sinks {
 		if n := summary.Out[sink.Port]; sink.Port != flow.Results && n > 0 {
 			lines = append(lines, fmt.Sprintf("%s %s:", count(n, sink.Name+" record"), s.whereabouts(sink)))
 			lines = append(lines, reasons(summary.Reasons, sink.Port)...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -18,10 +19,20 @@ import (
 func (s *Session) Engine() *engine.Engine { return s.engine.Load() }
 
 func (s *Session) engineOptions() engine.Options {
-	p := s.Plan.Pipeline
-	return engine.Options{World: s.World, Once: s.Once && p.Endless(), SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap,
-		MemoryBytes: limitMemory(p), CheckpointEvery: time.Duration(p.Checkpoint) * time.Millisecond, Parallelism: s.Parallelism}
+	return engine.Options{World: s.World, SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap, Parallelism: s.Parallelism, Abandon: s.overdue, Fit: s.fit}
 }
+
+// fit sets the options that come from the pipeline.
+func (s *Session) fit(options *engine.Options, running *plan.Plan) {
+	s.inForce.Store(running)
+	p, world := running.Pipeline, *s.World
+	world.Endless = p.Endless()
+	options.World, options.Once = &world, s.Once && p.Endless()
+	options.MemoryBytes, options.CheckpointEvery = limitMemory(p), time.Duration(p.Checkpoint)*time.Millisecond
+}
+
+// endless reports whether the run goes on until it is stopped.
+func (s *Session) endless() bool { return s.inForce.Load().Pipeline.Endless() && !s.Once }
 
 // supervise runs the engine, and starts it again from its checkpoint when a plugin fails on every record: on the version
 // before, if a swap brought that plugin, and otherwise paused. started is called each time, and says when to stop.
@@ -33,7 +44,7 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 			err = s.store.Forget(ctx)
 		}
 		failing, ok := errors.AsType[*engine.Failing](err)
-		if !ok || !s.Plan.Pipeline.Endless() || s.Once {
+		if !ok || !s.endless() {
 			return summary, err
 		}
 		e, err = s.recover(ctx, failing, options)
@@ -71,6 +82,11 @@ func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options en
 	for _, note := range notes {
 		s.Log.Info("since the edit, " + note)
 	}
+	if e.Refusal != nil {
+		s.refuse(e.Refusal)
+	} else if e.Swapped != nil {
+		s.announce(*e.Swapped)
+	}
 	s.engine.Store(e)
 	return e, nil
 }
@@ -86,6 +102,9 @@ func (s *Session) openStore(ctx context.Context) (err error) {
 	return err
 }
 
+// givenMemoryLimit is the one that the process began with.
+var givenMemoryLimit = sync.OnceValue(func() int64 { return debug.SetMemoryLimit(-1) })
+
 // limitMemory returns the budget for state, and tells the garbage collector to stay near it.
 func limitMemory(p *pipeline.Pipeline) int64 {
 	budget := p.Memory
@@ -94,7 +113,7 @@ func limitMemory(p *pipeline.Pipeline) int64 {
 	}
 	const besidesState = 128 << 20
 	if budget > 0 {
-		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(budget*3/2, budget+besidesState)))
+		debug.SetMemoryLimit(min(givenMemoryLimit(), max(budget*3/2, budget+besidesState)))
 	}
 	return budget
 }

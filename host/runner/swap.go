@@ -54,18 +54,29 @@ func (s *Session) Swap(ctx context.Context, wanted *plan.Plan) (string, error) {
 		s.refuse(err)
 		return "", err
 	}
+	if !swapped.Agreed {
+		s.announce(swapped)
+	}
 	outcome := describeSwap(swapped)
-	s.Log.Info(outcome)
-	s.swaps.add(outcome)
 	if s.Shared { // Workers swap by starting again.
 		var running *plan.Plan
-		if e, running, err = s.awaitEngine(ctx); err != nil {
+		switch e, running, err = s.awaitEngine(ctx); {
+		case err != nil:
 			return outcome, err
-		} else if !running.Version(nil).Same(wanted.Version(nil)) {
+		case running.Version(nil).Same(wanted.Version(nil)):
+		case e.Refusal != nil:
+			return "", e.Refusal
+		default:
 			return outcome, errors.New("the swap is rolled back, with its records intact; `wasmflow status` says why")
 		}
 	}
 	return outcome, s.awaitProbation(ctx, e)
+}
+
+func (s *Session) announce(swapped engine.Swapped) {
+	outcome := describeSwap(swapped)
+	s.Log.Info(outcome)
+	s.swaps.add(outcome)
 }
 
 func (s *Session) refuse(cause error) {
@@ -100,7 +111,7 @@ func (s *Session) awaitProbation(ctx context.Context, e *engine.Engine) error {
 	if failing == nil {
 		return nil
 	}
-	if !s.Plan.Pipeline.Endless() || s.Once {
+	if !s.endless() {
 		return fmt.Errorf("the run has failed: %w", failing)
 	}
 	if _, running, err := s.awaitEngine(ctx); err != nil {

@@ -32,7 +32,7 @@ type trailName struct {
 
 // Add completes a report that is newer than all before, with its diagnosis too, and remembers it.
 func (h *History) Add(r *Report) {
-	if n := len(h.past); n > 0 && h.past[n-1].Seen == NoTime {
+	if n := len(h.past); n > 0 && (h.past[n-1].Seen == NoTime || !r.hasNodesOf(h.past[n-1])) {
 		h.past = nil
 	}
 	for len(h.past) > mostRecent || len(h.past) > 1 && r.Seen.Since(h.past[1].Seen) >= recentMs {
@@ -61,6 +61,11 @@ func (h *History) Add(r *Report) {
 	h.addMoment(r)
 }
 
+// hasNodesOf is false when workers have gone on to a version with other sources, steps or sinks.
+func (r *Report) hasNodesOf(other *Report) bool {
+	return slices.EqualFunc(r.Nodes(), other.Nodes(), func(a, b *Node) bool { return a.Name == b.Name && a.Kind == b.Kind })
+}
+
 // Complete works out the lags and the diagnosis.
 func (r *Report) Complete() {
 	for _, n := range r.Nodes() {
@@ -84,7 +89,7 @@ func (r *Report) Narrow(search string, found *Report) {
 	for i, source := range r.Sources {
 		in := source.Input
 		in.Listed = slices.DeleteFunc(in.Listed, func(p Partition) bool { return !strings.Contains(p.Name, search) })
-		if in.Matching = len(in.Listed); found != nil {
+		if in.Matching = len(in.Listed); found != nil && r.hasNodesOf(found) {
 			in.Listed, in.Matching = found.Sources[i].Input.Listed, found.Sources[i].Input.Matching
 		}
 	}

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 
 	sdk "wasmflow/sdk/go"
 )
@@ -27,11 +28,14 @@ type version struct {
 	// scale is the version of its state format, and the unit of the sum in it, so that a misread state shows.
 	scale    int64
 	migrates bool
-	field    *sdk.Field
+	// Its migration fails for the sum that it balks at.
+	balksAt int64
+	field   *sdk.Field
 }
 
 func read(c *sdk.Config) version {
-	return version{mark: c.Int("mark", 0), failFrom: c.Int("fail_from", 1<<62), scale: c.Int("scale", 1), migrates: c.Bool("migrates", false)}
+	return version{mark: c.Int("mark", 0), failFrom: c.Int("fail_from", 1<<62), scale: c.Int("scale", 1), migrates: c.Bool("migrates", false),
+		balksAt: c.Int("balks_at", -1)}
 }
 
 func readWithField(c *sdk.Config) version {
@@ -54,6 +58,9 @@ func (v version) state() sdk.State[total] {
 	state := sdk.State[total]{Name: "total", Version: v.scale}
 	for from := int64(1); v.migrates && from <= 3; from++ {
 		state.Migrations = append(state.Migrations, sdk.MigrateFrom("total", from, func(old, s *total) error {
+			if old.sum/from == v.balksAt {
+				return errors.New("the chameleon balks")
+			}
 			s.sum = old.sum / from * v.scale
 			return nil
 		}))
@@ -62,12 +69,15 @@ func (v version) state() sdk.State[total] {
 }
 
 func format(c *sdk.Config) sdk.Format {
-	v, copies := read(c), c.Int("copies", 1)
+	v, copies, drops := read(c), c.Int("copies", 1), []byte(c.Text("drops", "nothing"))
 	return func(input []byte, out *sdk.Output) error {
 		if v.failFrom == 0 {
 			panic("the chameleon has lost its colour")
 		}
 		for line := range bytes.Lines(input) {
+			if bytes.Contains(line, drops) {
+				continue
+			}
 			for range copies {
 				out.EmitJSON(string(bytes.TrimSpace(line)))
 				out.Int("format", v.mark)
@@ -107,12 +117,22 @@ func mapper(c *sdk.Config) sdk.Map {
 
 func process(c *sdk.Config) sdk.Process[total] {
 	v := readWithField(c)
+	// If it ticks, each timer sets one so many ms later. If it echoes, each sets itself again too.
+	ticks, echoes := c.Int("ticks", 0), c.Bool("echoes", false)
 	return sdk.Process[total]{State: v.state(), Record: func(s *total, r *sdk.Record, c *sdk.Context) error {
 		s.sum += v.value(r) * v.scale
 		c.Pass()
 		c.Int("process", v.mark)
 		c.Int("total", s.sum/v.scale)
 		c.Int("watermark", c.Watermark()%1000)
+		if ticks > 0 {
+			c.SetTimer(sdk.Timer{Time: r.Time()})
+		}
+		return nil
+	}, Timer: func(_ *total, timer sdk.Timer, c *sdk.Context) error {
+		if c.SetTimer(sdk.Timer{Time: timer.Time + ticks}); echoes {
+			c.SetTimer(timer)
+		}
 		return nil
 	}}
 }

@@ -1,0 +1,162 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker/brokertest"
+	"wasmflow/host/status"
+)
+
+// awaitReport returns when the status is as wanted.
+func (s *site) awaitReport(what string, wanted func(*status.Report) bool) {
+	s.Helper()
+	brokertest.Eventually(s, what, func() bool {
+		p, r := s.call("status", "--json"), &status.Report{}
+		return p.Run() == nil && json.Unmarshal([]byte(p.stdout.String()), r) == nil && r.Phase == status.Running && wanted(r)
+	})
+}
+
+func (s *site) awaitWorkers(count int) {
+	s.Helper()
+	s.awaitReport(fmt.Sprint(count, " workers run"), func(r *status.Report) bool { return len(r.Workers) == count })
+}
+
+// crew returns workers that run together, the leader first.
+func (s *site) crew(count int) (workers []*process) {
+	s.Helper()
+	for range count {
+		workers = append(workers, s.run("--shared"))
+		s.awaitWorkers(len(workers))
+	}
+	return workers
+}
+
+func TestCrewRollsBackAVersionThatHasMigratedState(t *testing.T) {
+	s := newSwapSite(t)
+	s.step(totals("mark: 1"))
+	workers := s.crew(2)
+	s.pass("a 1 1")
+	s.step(totals("mark: 2"))
+	s.must(workers[1].Process.Signal(syscall.SIGHUP))
+	workers[0].await("swapped it")
+	s.pass("a 2 2")
+	s.swap(totals("mark: 3, scale: 2, migrates: true, fail_from: 0"), "is migrated")
+	s.put("a 3 4")
+	workers[0].await("rolled back")
+	s.wantTotals("1 by 1", "3 by 2", "7 by 2")
+	s.wantRejected(0)
+}
+
+func TestCrewRefusesAMigrationThatFailsOnAnyWorker(t *testing.T) {
+	s := newSwapSite(t)
+	s.step(totals("mark: 1"))
+	workers := s.crew(2)
+	var want []string
+	for sum := 1; sum <= 6; sum++ {
+		s.pass(fmt.Sprintf("k%d 1 %[1]d", sum))
+		s.step(totals(fmt.Sprint("scale: 2, migrates: true, balks_at: ", sum)))
+		s.call("swap").start().wantExit(2, "step it", "the chameleon balks")
+		want = append(want, fmt.Sprint(sum, " by 1"))
+	}
+	workers[0].await("cannot restore step it").await("cannot follow") // The one is a follower's key, and the other its own.
+	s.awaitWorkers(2)
+
+	// The journal after a swap belongs to the new version, though the stored state is the old one's.
+	s.swap(totals("mark: 2, scale: 2, migrates: true"), "is migrated")
+	s.pass("k1 2 10", "k2 2 10")
+	workers[1].kill()
+	workers[0].kill()
+	s.step(totals("mark: 3, scale: 2"))
+	s.run()
+	s.put("k1 3 100", "k6 3 100")
+	s.wantTotals(append(want, "11 by 2", "12 by 2", "111 by 3", "106 by 3")...)
+}
+
+func TestNewLeaderGoesByTheVersionInForceAndNotItsOwnFile(t *testing.T) {
+	s := newSite(t)
+	s.edit(`nats: {subject: "stats.{k}"}`, "file: out.jsonl")
+	first := s.crew(1)[0]
+	s.send("a", 1, 11)
+	s.wantFile("out.jsonl", "00 k:a,n:1")
+	other := write(s, s.TempDir(), "clicks.yaml", "name: clicks\nsources: {in: {generate: {count: 1}}}\nsinks: [{file: a}, {file: b}, {file: c}]")
+	second := launch(s, slices.Concat([]string{"run", other, "--shared"}, s.flags)...)
+	s.awaitWorkers(2)
+	first.stop()
+	s.send("a", 21)
+	s.wantFile("out.jsonl", "00 k:a,n:1", "10 k:a,n:1")
+	s.awaitWorkers(1)
+	second.stop()
+}
+
+func TestWorkerWithOnceDoesNotJoinPermanentOnes(t *testing.T) {
+	s := newSite(t)
+	s.crew(1)
+	s.once("--shared").wantExit(2, "differ from this one in --once")
+	s.send("a", 1, 11)
+	s.wantStats("00 k:a,n:1")
+}
+
+func TestWorkerThatMissedTheEndDoesNotRunItAllAgain(t *testing.T) {
+	s := newSite(t)
+	write(s, s.dir, "clicks.yaml", "name: clicks\nsources: {in: {generate: {count: 100}}}\nsinks: [{nats: {subject: stats.all}}]")
+	s.configureStats(func(c *jetstream.StreamConfig) { c.MaxMsgs, c.Discard = 1, jetstream.DiscardNew })
+	leader := s.run("--shared")
+	s.awaitStats(1)
+	notes, err := s.admin.Data.Conn.SubscribeSync("wasmflow.clicks.crew.*")
+	s.must(err)
+	follower := s.run("--shared")
+	brokertest.Eventually(s, "the follower knows of a checkpoint", func() bool {
+		note, err := notes.NextMsg(time.Second)
+		return err == nil && strings.Contains(string(note.Data), `"begun"`) && !strings.Contains(string(note.Data), `"order"`)
+	})
+	s.must(follower.Process.Signal(syscall.SIGSTOP))
+	leader.kill()
+	s.configureStats(func(*jetstream.StreamConfig) {})
+	s.run().wantExit(0) // It tells the follower nothing.
+	s.must(follower.Process.Signal(syscall.SIGCONT))
+	follower.wantExit(0, "has ended meanwhile")
+	if stored := s.stream("STATS").CachedInfo().State.Msgs; stored != 100 {
+		t.Errorf("%d results are stored", stored)
+	}
+}
+
+func TestStatusAndSummaryCoverWhatAFollowerReads(t *testing.T) {
+	s := newSwapSite(t)
+	s.save(`name: clicks
+sources:
+  first: {nats: {subject: in.first}}
+  second: {nats: {subject: in.clicks}, format: {%s}}
+steps: [{from: [first, second], filter: "v == 1 || vlaue == 1"}]
+sinks: [{nats: {subject: stats.all}}]`, chameleon(""))
+	leader := s.crew(2)[0]
+	_, err := s.admin.Data.JS.Publish(s.Context(), "in.first", []byte("{}"))
+	s.must(err)
+	s.put("a 1 1")
+	s.awaitReport("the follower's plugin and fields count", func(r *status.Report) bool {
+		return r.Sources[0].In > 0 && r.Sources[1].Plugins[0].Calls > 0 && slices.Equal(r.MissingFields, []string{"vlaue"})
+	})
+
+	leader.stop().wantExit(0, `No record had the field "vlaue"`)
+}
+
+func TestStatusShowsTheBacklogOfAFollowersStream(t *testing.T) {
+	s := newSwapSite(t)
+	s.save("name: clicks\nsources: {first: {nats: {subject: in.first}}, second: {nats: {subject: in.clicks}}}\nsinks: [{from: [first, second], nats: {subject: stats.all}}]")
+	s.configureStats(func(c *jetstream.StreamConfig) { c.MaxMsgs, c.Discard = 1, jetstream.DiscardNew })
+	for range 300 { // That is more than a run reads ahead of a full sink.
+		s.publish(fmt.Sprintf(`{"text":%q}`, strings.Repeat("x", 200_000)))
+	}
+	s.run("--shared", "--parallelism", "1")
+	s.run("--shared", "--parallelism", "1")
+	s.awaitReport("the stream has a backlog", func(r *status.Report) bool { return len(r.Workers) == 2 && r.Sources[1].Input.Backlog > 0 })
+}

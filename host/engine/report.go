@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"wasmflow/host/flow"
+	"wasmflow/host/keyed"
+	"wasmflow/host/plugin"
+	"wasmflow/host/record"
+	"wasmflow/host/step/window"
+	"wasmflow/host/wire"
+)
+
+// report is what a follower tells the leader of itself after each round.
+type report struct {
+	budget int64
+	nodes  []nodeReport
+	// plugins follows the plan's.
+	plugins []usage
+}
+
+// usage is that of a plugin.
+type usage struct{ calls, failures, nanoseconds int64 }
+
+func usageOf(p *plugin.Plugin) usage {
+	return usage{p.Calls.Load(), p.Failures.Load(), p.Nanoseconds.Load()}
+}
+
+type nodeReport struct {
+	in    int64
+	out   [flow.Ports]int64
+	stats keyed.Stats
+	// generations has the numbers of the window functions that are in use.
+	generations []uint16
+}
+
+func (n *nodeReport) counts() []*int64 {
+	s := &n.stats
+	return []*int64{&n.in, &n.out[flow.Results], &n.out[flow.Late], &n.out[flow.Rejected],
+		&s.Entries, &s.Bytes, &s.Records, &s.Timers, &s.Dropped, &s.NextTimer}
+}
+
+func (e *Engine) writeReport(w *wire.Writer) {
+	w.Int(e.options.MemoryBytes)
+	generations := e.Plan.Generations()
+	for _, node := range e.graph.Nodes {
+		for _, count := range (&nodeReport{in: node.In, out: node.Out, stats: e.ownStats(node.Name)}).counts() {
+			w.Int(*count)
+		}
+		for _, g := range generations[node.Name] {
+			w.Bool(window.InUse(e.stateful[node.Name], g))
+		}
+		e.writeCensus(w, node)
+	}
+	for _, p := range e.Plan.Plugins {
+		used := usageOf(p)
+		w.Int(used.calls)
+		w.Int(used.failures)
+		w.Int(used.nanoseconds)
+	}
+	e.writeHealth(w)
+}
+
+// readReport adds to the leader's counts what a follower has done since its last.
+func (e *Engine) readReport(r *wire.Reader, worker int) {
+	last, next := e.crew.reports[worker], report{budget: r.Int(), nodes: make([]nodeReport, len(e.graph.Nodes))}
+	generations := e.Plan.Generations()
+	for i, node := range e.graph.Nodes {
+		now, before := &next.nodes[i], nodeReport{}
+		for _, count := range now.counts() {
+			*count = r.Int()
+		}
+		for _, g := range generations[node.Name] {
+			if r.Bool() {
+				now.generations = append(now.generations, g)
+			}
+		}
+		if e.readCensus(r, node); last.nodes != nil {
+			before = last.nodes[i]
+		}
+		node.In += now.in - before.in
+		for port := range node.Out {
+			node.Out[port] += now.out[port] - before.out[port]
+		}
+	}
+	for range e.Plan.Plugins {
+		next.plugins = append(next.plugins, usage{r.Int(), r.Int(), r.Int()})
+	}
+	e.readHealth(r)
+	e.crew.reports[worker] = next
+}
+
+// writeCensus lists the FIELDs that a node's records have lacked here, if it has had any.
+func (e *Engine) writeCensus(w *wire.Writer, node *flow.Node) {
+	missing := e.Plan.MissingAt(node)
+	w.Count(len(missing))
+	for _, field := range missing {
+		w.Text(field)
+	}
+	w.Bool(len(missing) > 0 || node.Out[flow.Results] > 0)
+}
+
+func (e *Engine) readCensus(r *wire.Reader, node *flow.Node) {
+	var missing []string
+	for range r.Count() {
+		missing = append(missing, r.Text())
+	}
+	if r.Bool() {
+		e.Plan.FoundAt(node, missing)
+	}
+}
+
+// writeHealth lists the plugins that have yet to succeed here, with their failures since the last report.
+func (e *Engine) writeHealth(w *wire.Writer) {
+	e.health.unproven = slices.DeleteFunc(e.health.unproven, (*watch).succeeded)
+	w.Count(len(e.health.unproven))
+	for _, watched := range e.health.unproven {
+		w.Text(watched.name)
+		if w.Int(watched.failures); watched.failures > 0 {
+			w.Text(watched.fault.Reason)
+			w.Text(watched.fault.Detail)
+		}
+		watched.failures = 0
+	}
+}
+
+// readHealth takes a success on any worker for proof.
+func (e *Engine) readHealth(r *wire.Reader) {
+	var still []*watch
+	for range r.Count() {
+		there := watch{name: r.Text(), failures: r.Int()}
+		if there.failures > 0 {
+			there.fault = &record.Fault{Reason: r.Text(), Detail: r.Text()}
+		}
+		for _, here := range e.health.unproven {
+			if here.name == there.name {
+				here.fail(there.failures, cmp.Or(there.fault, here.fault))
+				still = append(still, here)
+			}
+		}
+	}
+	e.health.unproven = still
+}
