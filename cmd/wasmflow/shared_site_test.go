@@ -53,6 +53,8 @@ late: {nats: {subject: stats.%[1]s.late}}
 rejected: {nats: {subject: stats.%[1]s.rejected}}
 `
 
+var sharedPlaces = []string{"marked.u0", "counts.u0", "sizes", "totals.u0", "paid", "late", "rejected"}
+
 // sharedSite feeds the pipeline "shared" all the time, and watches how far its results have come.
 type sharedSite struct {
 	*site
@@ -209,6 +211,12 @@ func (s *sharedSite) stats(name string) map[string][]string {
 // wantUndisturbedResults lets one process read the rest of the input, and compares all results with those of another
 // that reads it all. That one changes its version at the first record that shows the swap.
 func (s *sharedSite) wantUndisturbedResults(swapped bool) {
+	for _, place := range sharedPlaces { // Late and rejected records are rare, and a quick test may not have had one yet.
+		brokertest.Eventually(s, "there is something in "+place, func() bool {
+			_, err := s.stream("STATS").GetLastMsgForSubject(s.Context(), "stats.shared."+place)
+			return err == nil
+		})
+	}
 	s.stopFeeding()
 	for _, p := range s.workers {
 		s.signal(p, os.Interrupt)
@@ -230,7 +238,7 @@ func (s *sharedSite) wantUndisturbedResults(swapped bool) {
 	s.describe(s.dir, "calm", version)
 	s.once().wantExit(0)
 	calm, total := s.stats("calm"), 0
-	for _, place := range slices.Concat(slices.Collect(maps.Keys(shared)), []string{"marked.u0", "counts.u0", "sizes", "totals.u0", "paid", "late", "rejected"}) {
+	for _, place := range slices.Concat(slices.Collect(maps.Keys(shared)), sharedPlaces) {
 		if len(calm[place]) == 0 {
 			s.Fatalf("the undisturbed run has nothing in %s", place)
 		}
