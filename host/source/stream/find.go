@@ -82,13 +82,9 @@ func checkConfig(config jetstream.StreamConfig) error {
 // withoutCovered drops each subject that another includes, since the server refuses filters that overlap.
 func withoutCovered(subjects []string) (kept []string) {
 	for _, subject := range subjects {
-		if !covers(kept, subject) {
-			kept = append(slices.DeleteFunc(kept, func(other string) bool { return covers([]string{subject}, other) }), subject)
+		if !broker.Covers(kept, subject) {
+			kept = append(slices.DeleteFunc(kept, func(other string) bool { return broker.Covers([]string{subject}, other) }), subject)
 		}
 	}
 	return kept
-}
-
-func covers(filters []string, subject string) bool {
-	return slices.ContainsFunc(filters, func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) })
 }

@@ -185,7 +185,7 @@ func TestOnceFromAnySequence(t *testing.T) {
 		l := w.open(Options{Subjects: filter, Once: true}, source.Cursor{Position: from, Identity: identity})
 		w.publish(3, 1, "in.a", "in.b", "in.c")
 		want := slices.DeleteFunc(span(from, l.LastSequence()), func(sequence int64) bool {
-			return !covers(filter, []string{"in.c", "in.a", "in.b"}[sequence%3])
+			return !broker.Covers(filter, []string{"in.c", "in.a", "in.b"}[sequence%3])
 		})
 		w.want(l, l.LastSequence(), want)
 		if chunk, err := w.read(l); !errors.Is(err, io.EOF) || len(chunk.Messages) > 0 {

@@ -68,8 +68,8 @@ func (l *Log) observe(info *jetstream.StreamInfo) {
 	l.info, l.seen = info, time.Now()
 	filters, config := l.options.Subjects, info.Config
 	// A mirror keeps the sequences of its origin, gaps and all.
-	l.whole = config.Mirror == nil && (len(filters) == 0 || covers(filters, ">") ||
-		storesOwnSubjects(config) && !slices.ContainsFunc(config.Subjects, func(subject string) bool { return !covers(filters, subject) }))
+	l.whole = config.Mirror == nil && (len(filters) == 0 || broker.Covers(filters, ">") ||
+		storesOwnSubjects(config) && !slices.ContainsFunc(config.Subjects, func(subject string) bool { return !broker.Covers(filters, subject) }))
 }
 
 // serverTime is behind the server's clock by the time that word from the server takes to arrive.
