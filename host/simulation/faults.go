@@ -3,6 +3,8 @@ package simulation
 import (
 	"errors"
 	"time"
+
+	"wasmflow/host/crew/crewtest"
 )
 
 // fault is something that befalls a run as it passes a point. The error, if any, is that of the call in hand.
@@ -22,7 +24,7 @@ var faults = []fault{
 	}},
 	{name: "error", strike: func(*run) error { return errInjected }},
 	{name: "stop", strike: func(r *run) error {
-		close(r.stop)
+		r.leave()
 		return nil
 	}},
 	{name: "stall and crash", strike: func(r *run) error { // The rest of the run gets as far ahead as it can.
@@ -39,6 +41,45 @@ var faults = []fault{
 		r.giveUp()
 		return nil
 	}},
+}
+
+var errKilled = errors.New("killed")
+
+// sharedFaults befall a run that has a place on the workers' network.
+var sharedFaults = []fault{
+	{name: "kill", strike: func(r *run) error {
+		r.kill()
+		return errKilled
+	}},
+	{name: "error", strike: func(*run) error { return errInjected }},
+	{name: "leave", strike: func(r *run) error {
+		r.leave()
+		return nil
+	}},
+	{name: "freeze and kill", strike: outage(crewtest.Frozen, (*run).kill)},
+	{name: "freeze and wake", strike: outage(crewtest.Frozen, (*run).mend)},
+	{name: "partition", strike: outage(crewtest.Partitioned, (*run).mend)},
+	{name: "disconnect", strike: outage(crewtest.Disconnected, (*run).mend)},
+}
+
+func outage(state crewtest.State, then func(*run)) func(*run) error {
+	return func(r *run) error {
+		r.node.Set(state)
+		time.AfterFunc(r.outage, func() { then(r) })
+		return nil
+	}
+}
+
+func (r *run) kill() {
+	r.node.Set(crewtest.Disconnected)
+	r.crash(errKilled)
+}
+
+func (r *run) mend() {
+	if r.ctx.Err() == nil {
+		r.tell("run %d is back", r.number)
+		r.node.Set(crewtest.Up)
+	}
 }
 
 // point is where a fault can strike. One that is named for what has happened lies between the effect and the answer.
@@ -59,24 +100,36 @@ const (
 	saving      point = "save"
 	saved       point = "saved"
 	closing     point = "close"
+	mustering   point = "muster"
+	ordering    point = "leader's frame"
+	answering   point = "follower's frame"
 )
 
-// points has how often a run may pass each before its fault strikes there.
-var points = []struct {
+// target is a point, and how often a run may pass it before its fault strikes there.
+type target struct {
 	point
 	passes int
-}{
+}
+
+var targets = []target{
 	{loading, 1}, {opening, 4}, {reading, 30}, {journalling, 8}, {journalled, 8}, {writing, 12}, {publishing, 60},
 	{written, 12}, {settling, 3}, {marking, 8}, {marked, 8}, {saving, 4}, {saved, 4}, {closing, 2},
 }
 
+// crewTargets are those that only workers pass.
+var crewTargets = []target{{mustering, 2}, {ordering, 200}, {answering, 200}}
+
 // Strike is a fault that struck.
 type Strike struct{ Fault, Point string }
 
-// Strikes lists all that can happen.
-func Strikes() (all []Strike) {
+// Strikes lists all that can happen to a lone run, or what is particular to workers.
+func Strikes(shared bool) (all []Strike) {
+	faults, targets := faults, targets
+	if shared {
+		faults, targets = sharedFaults, crewTargets
+	}
 	for _, f := range faults {
-		for _, p := range points {
+		for _, p := range targets {
 			all = append(all, Strike{f.name, string(p.point)})
 		}
 	}

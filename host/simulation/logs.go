@@ -94,11 +94,15 @@ func (*simulation) Logs(spec *pipeline.Source) ([]string, error) { return filepa
 
 // OpenLog implements engine.World.
 func (r *run) OpenLog(_ context.Context, request engine.LogRequest) (*engine.Input, error) {
+	return r.openLog(request, r.options.Once)
+}
+
+func (r *run) openLog(request engine.LogRequest, once bool) (*engine.Input, error) {
 	name := filepath.Base(request.Name)
 	if err := r.pass(opening, name); err != nil {
 		return nil, err
 	}
-	return r.logs[request.Name].open(request, r.options.Once, func() error { return r.pass(reading, name) }), nil
+	return r.logs[request.Name].open(request, once, func() error { return r.pass(reading, name) }), nil
 }
 
 func (l *log) open(request engine.LogRequest, once bool, pass func() error) *engine.Input {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"wasmflow/host/checkpoint"
+	"wasmflow/host/crew/crewtest"
 	"wasmflow/host/engine"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
@@ -26,7 +27,12 @@ type run struct {
 	options  engine.Options
 	ctx      context.Context
 	crash    context.CancelCauseFunc
-	stop     chan struct{}
+	// leave closes stop.
+	stop  chan struct{}
+	leave func()
+	// confirmLease is the sinks'. node is set in a scenario with workers.
+	confirmLease func(context.Context) error
+	node         *crewtest.Node
 	// giveUp closes gone, which lets the next run start.
 	gone     chan struct{}
 	giveUp   func()
@@ -58,23 +64,40 @@ func (s *simulation) newRun(number int, harmed bool) *run {
 	r := &run{simulation: s, number: number, pipeline: s.versions[version], stop: make(chan struct{}), gone: make(chan struct{}),
 		latency: pick(d, 200*time.Microsecond, 2*time.Millisecond), passed: map[call]int{}}
 	r.giveUp = sync.OnceFunc(func() { close(r.gone) })
+	r.leave = sync.OnceFunc(func() { close(r.stop) })
 	r.ctx, r.crash = context.WithCancelCause(s.over)
 	r.options = engine.Options{
 		Parallelism: pick(d, 1, 1, 2, 3, 7), CheckpointEvery: d.upTo(pick(d, 10*time.Millisecond, 100*time.Millisecond, 10*time.Second)) + time.Millisecond,
 		EpochRecords: pick(d, 1, 2, 3, 5, 20), RoundRecords: pick(d, 1, 2, 8, 0), SweepEntries: pick(d, 1, 3, 0), ChunkBytes: 1 + d.IntN(pick(d, 500, 5000)),
 		Once: harmed && s.live && d.oneIn(8),
 	}
+	faults, targets, longOutage := faults, targets, 2*time.Second
+	if s.shared { // Work must last long enough for workers to come and go, and outages must outlast a lease.
+		r.node, r.latency = s.network.Join(), pick(d, 2*time.Millisecond, 20*time.Millisecond)
+		faults, targets, longOutage = sharedFaults, slices.Concat(targets, crewTargets), 8*time.Second
+	}
 	r.options.StreamsEnd = !r.options.Once
 	s.tell("run %d starts on version %d with %+v", number, version, r.options)
 	if harmed {
 		possible := slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.overlaps && s.onDisk })
-		f, p := pick(d, possible...), pick(d, points...)
+		f, p := pick(d, possible...), pick(d, targets...)
 		r.fault, r.at, r.passes, r.calls = &f, p.point, 1+d.IntN(p.passes), 50+d.IntN(400)
-		r.outage = d.upTo(pick(d, 20*time.Millisecond, 2*time.Second))
+		r.outage = d.upTo(pick(d, longOutage/100, longOutage))
 	}
-	s.owner.Store(r)
-	r.options.World, r.options.Store = r, &store{s.history.Open(), r}
+	r.options.World = r
 	return r
+}
+
+// takeOver makes this the one run that may store anything.
+func (r *run) takeOver() {
+	r.owner.Store(r)
+	r.options.Store = &store{r.history.Open(), r}
+	r.confirmLease = func(context.Context) error {
+		if r.owner.Load() != r {
+			return errReplaced
+		}
+		return nil
+	}
 }
 
 func (r *run) live() {
@@ -87,13 +110,16 @@ func (r *run) live() {
 		summary, err = e.Run(r.stop)
 	}
 	r.tell("run %d is over, having read %d: %v", r.number, summary.Read, err)
-	expected := func(cause error) bool { return errors.Is(err, cause) }
 	switch {
 	case err == nil && !r.struck.Load():
 		r.finished.Store(summary.Ended)
-	case err != nil && !slices.ContainsFunc([]error{errInjected, streamtest.ErrCrashed, checkpoint.ErrFenced, errReplaced}, expected):
+	case err != nil && !isAny(err, errInjected, streamtest.ErrCrashed, checkpoint.ErrFenced, errReplaced):
 		r.end(fmt.Errorf("run %d failed: %w", r.number, err))
 	}
+}
+
+func isAny(err error, causes ...error) bool {
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 func start(ctx context.Context, p *pipeline.Pipeline, loader *plugin.Loader, options engine.Options) (*engine.Engine, error) {
@@ -126,6 +152,9 @@ func (r *run) pass(p point, whose string) (err error) {
 		err = r.fault.strike(r)
 	}
 	time.Sleep(time.Until(time.Unix(0, r.thaw.Load())))
+	if r.node != nil {
+		_ = r.node.Reach(r.ctx)
+	}
 	return cmp.Or(context.Cause(r.ctx), err)
 }
 
@@ -141,10 +170,3 @@ func (r *run) around(before, after point, whose string, effect func() error) err
 }
 
 var errReplaced = errors.New("another run holds the lease")
-
-func (r *run) confirmLease(context.Context) error {
-	if r.owner.Load() != r {
-		return errReplaced
-	}
-	return nil
-}

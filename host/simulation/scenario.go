@@ -1,10 +1,13 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -22,6 +25,8 @@ type scenario struct {
 	original *pipeline.Pipeline
 	versions []*pipeline.Pipeline
 	texts    []string
+	// shared has workers run the pipeline.
+	shared bool
 	// live logs come slowly and have clocks, so the reference machine does not apply.
 	live bool
 	// onDisk puts some sinks in real files, and replaces makes those the files of a finite pipeline.
@@ -33,11 +38,11 @@ type scenario struct {
 type object = map[string]any
 
 // What a scenario adds to the original. The names are those of steps, sinks and fields.
-const added, extra, noise = "added", "extra", "noise"
+const added, extra, noise, totals = "added", "extra", "noise", "totals"
 
-func newScenario(ctx context.Context, seed uint64, dir, root string, loader *plugin.Loader) (*scenario, error) {
+func newScenario(ctx context.Context, seed uint64, shared bool, dir, root string, loader *plugin.Loader) (*scenario, error) {
 	d := roll(seed, "scenario")
-	s := &scenario{seed: seed, dir: dir, live: d.oneIn(2), onDisk: d.oneIn(8)}
+	s := &scenario{seed: seed, dir: dir, shared: shared, live: d.oneIn(2), onDisk: d.oneIn(8) && !shared}
 	plugins := ""
 	if d.oneIn(24) { // Each start of a plugin costs as much as a whole scenario without.
 		plugins = root
@@ -46,13 +51,18 @@ func newScenario(ctx context.Context, seed uint64, dir, root string, loader *plu
 	if err != nil {
 		return nil, err
 	}
-	if s.original, err = pipeline.Load(path); err != nil {
+	text, err := os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
 	var file object
-	if text, err := os.ReadFile(path); err != nil {
+	if err := yaml.Unmarshal(text, &file); err != nil {
 		return nil, err
-	} else if err := yaml.Unmarshal(text, &file); err != nil {
+	}
+	if shared {
+		addTotals(d, file, string(duration.Find(text)))
+	}
+	if s.original, _, err = parse(file, path); err != nil {
 		return nil, err
 	}
 	s.adapt(d, file)
@@ -70,13 +80,37 @@ func newScenario(ctx context.Context, seed uint64, dir, root string, loader *plu
 	return s, err
 }
 
-// addVersion compiles it too, since building a plugin takes real time.
-func (s *scenario) addVersion(ctx context.Context, file object, loader *plugin.Loader) error {
+func parse(file object, path string) (*pipeline.Pipeline, []byte, error) {
 	text, err := yaml.Marshal(file)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	p, err := pipeline.Parse(text, s.original.Path, os.LookupEnv)
+	p, err := pipeline.Parse(text, path, os.LookupEnv)
+	return p, text, err
+}
+
+// duration finds one that suits the pace of a random pipeline's input.
+var duration = regexp.MustCompile(`[1-9]\d*ms`)
+
+// addTotals adds a window that workers combine before the exchange, which few random ones are. With a sum of v, they
+// must give that up at the first fraction.
+func addTotals(d dice, file object, every string) {
+	every = cmp.Or(every, "1s")
+	size := strings.Replace(every, "ms", "0ms", 1)
+	window := object{"key": pick(d, "k", "g", "m"),
+		"aggregate": object{"count": "count()", "sum": pick(d, "sum(n)", "sum(n)", "sum(v)"), "min": "min(n)", "max": "max(n)"}}
+	if d.oneIn(3) {
+		window["hop"] = object{"size": size, "every": every}
+	} else {
+		window["tumble"] = pick(d, every, size)
+	}
+	file["steps"] = append(file["steps"].([]any), object{"name": totals, "from": "s0", "window": window})
+	file["sinks"] = append(file["sinks"].([]any), object{"name": totals, "from": totals, "file": "out-totals.jsonl"})
+}
+
+// addVersion compiles it too, since building a plugin takes real time.
+func (s *scenario) addVersion(ctx context.Context, file object, loader *plugin.Loader) error {
+	p, text, err := parse(file, s.original.Path)
 	if err != nil {
 		return err
 	}

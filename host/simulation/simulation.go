@@ -19,6 +19,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"wasmflow/host/crew/crewtest"
 	"wasmflow/host/plugin"
 	"wasmflow/host/sink/stream/streamtest"
 )
@@ -43,6 +44,7 @@ type simulation struct {
 	logs    map[string]*log
 	streams map[string]*streamtest.Stream
 	history history
+	network *crewtest.World
 	// version is that of the pipeline file, and owner is the run that holds the lease.
 	version atomic.Int32
 	owner   atomic.Pointer[run]
@@ -57,10 +59,10 @@ var errFinished = errors.New("finished")
 // today lies after the times in the random input, and before those that are meant to be in the future.
 var today = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Run plays one seed, and returns the faults that struck. root is the repository's absolute path. The error says what
-// went wrong and all that led to it.
-func Run(t *testing.T, seed uint64, root string, loader *plugin.Loader) ([]Strike, error) {
-	scenario, err := newScenario(t.Context(), seed, t.TempDir(), root, loader)
+// Run plays one seed, and returns the faults that struck. If shared is set, workers take part. root is the
+// repository's absolute path. The error says what went wrong and all that led to it.
+func Run(t *testing.T, seed uint64, shared bool, root string, loader *plugin.Loader) ([]Strike, error) {
+	scenario, err := newScenario(t.Context(), seed, shared, t.TempDir(), root, loader)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +82,7 @@ func Run(t *testing.T, seed uint64, root string, loader *plugin.Loader) ([]Strik
 func (s *simulation) play(ctx context.Context) error {
 	s.began = time.Now()
 	s.over, s.end = context.WithCancelCause(ctx)
+	s.network = crewtest.New(s.seed)
 	s.makeStreams(roll(s.seed, "streams"))
 	if err := s.makeLogs(roll(s.seed, "logs")); err != nil {
 		s.end(err)
@@ -94,11 +97,16 @@ func (s *simulation) play(ctx context.Context) error {
 
 // operate starts a run whenever the last has gone or seems to have, until one has reached the end unharmed.
 func (s *simulation) operate(d dice) {
+	if s.shared {
+		s.operateWorkers(d)
+		return
+	}
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	harmed := 1 + d.IntN(20)
 	for number := 0; s.sleep(d.upTo(pick(d, time.Millisecond, time.Second))); number++ {
 		r := s.newRun(number, number < harmed)
+		r.takeOver()
 		runs.Go(r.live)
 		if <-r.gone; r.finished.Load() {
 			runs.Wait() // Those that were replaced may still do harm.
@@ -116,6 +124,7 @@ func (s *simulation) edit(d dice) {
 }
 
 // changeWeather decides what becomes of publications: lost acks, holes, reordering, outages and other publishers.
+// It also has the workers' network lose notes, and be slow to tell a leader that it has been replaced.
 func (s *simulation) changeWeather(d dice) {
 	for awake := true; awake; awake = s.sleep(d.upTo(5 * time.Second)) {
 		faults := streamtest.RandomFaults(d.Rand)
@@ -123,6 +132,8 @@ func (s *simulation) changeWeather(d dice) {
 		for _, stream := range s.streams {
 			stream.SetFaults(faults)
 		}
+		s.network.SetLoss(pick(d, 0, 0, 0.02, 0.2))
+		s.network.SetLag(pick(d, 0, 2*time.Second))
 	}
 }
 

@@ -1,6 +1,7 @@
 package simulation_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -12,14 +13,17 @@ import (
 	"wasmflow/host/simulation"
 )
 
-const defaultSeeds = 400
-
 var (
-	seeds     = flag.Uint64("seeds", defaultSeeds, "how many scenarios to play")
+	seeds     = flag.Uint64("seeds", 0, "how many scenarios to play, in place of the usual number")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first")
 )
 
-func TestEachResultIsStoredOnceThroughAnyFault(t *testing.T) {
+func TestEachResultIsStoredOnceThroughAnyFault(t *testing.T) { play(t, 400, false) }
+
+func TestWorkersStoreEachResultOnceThroughAnyFault(t *testing.T) { play(t, 100, true) }
+
+func play(t *testing.T, usual uint64, shared bool) {
+	name, count := t.Name(), cmp.Or(*seeds, usual)
 	t.Setenv("GODEBUG", "tracebacklabels=1") // A panic's trace then names the seed.
 	root, err := filepath.Abs("../..")
 	if err != nil {
@@ -28,12 +32,12 @@ func TestEachResultIsStoredOnceThroughAnyFault(t *testing.T) {
 	loader := plugin.NewLoader(plugin.Options{})
 	defer loader.Close()
 	total, byFault, byPoint := 0, map[string]int{}, map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("seed", fmt.Sprint(seed))))
-			strikes, err := simulation.Run(t, seed, root, loader)
+			strikes, err := simulation.Run(t, seed, shared, root, loader)
 			if err != nil {
-				t.Errorf("seed %d: %v\nRun it again: go test ./host/simulation -seed %d -seeds 1 -count 20", seed, err, seed)
+				t.Errorf("seed %d: %v\nRun it again: go test ./host/simulation -run %s -seed %d -seeds 1 -count 20", seed, err, name, seed)
 			}
 			for _, strike := range strikes {
 				total++
@@ -43,8 +47,8 @@ func TestEachResultIsStoredOnceThroughAnyFault(t *testing.T) {
 		})
 	}
 	t.Logf("%d faults struck: %v, at %v", total, byFault, byPoint)
-	for _, strike := range simulation.Strikes() {
-		if *seeds >= defaultSeeds && (byFault[strike.Fault] == 0 || byPoint[strike.Point] == 0) {
+	for _, strike := range simulation.Strikes(shared) {
+		if count >= usual && (byFault[strike.Fault] == 0 || byPoint[strike.Point] == 0) {
 			t.Fatalf("the scenarios miss all of the fault %q or of the point %q", strike.Fault, strike.Point)
 		}
 	}

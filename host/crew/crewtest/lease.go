@@ -61,7 +61,7 @@ func (l *heldLease) Confirm(ctx context.Context) (err error) {
 	waited := w.when(ctx, l.node.up, func() {
 		if w.holder != l && l.Err() == nil {
 			l.end(lease.ErrLost)
-			close(l.lost)
+			time.AfterFunc(w.lag, func() { close(l.lost) })
 		}
 		if err = l.Err(); err == nil {
 			w.revision++

@@ -30,6 +30,7 @@ type World struct {
 	mu      sync.Mutex
 	random  *rand.Rand
 	loss    float64
+	lag     time.Duration
 	nodes   []*Node
 	changed chan struct{}
 	// holder has the lease, which has been written revision times.
@@ -48,6 +49,13 @@ func (w *World) SetLoss(share float64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.loss = share
+}
+
+// SetLag delays word that a lease is lost, so that its holder works on for a while. Confirm still tells at once.
+func (w *World) SetLag(lag time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lag = lag
 }
 
 // Join adds a machine for one run of a worker.
