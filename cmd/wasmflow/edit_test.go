@@ -73,7 +73,7 @@ func TestFreshPublishesAllAgainInANewLineage(t *testing.T) {
 	s := siteWithAnOpenWindow(t)
 	s.once("--fresh").wantExit(0, "read 2 records")
 	s.wantStats("00 k:a,n:1", "00 k:a,n:1")
-	if all := s.messages("STATS"); all[0].Header.Get(stream.LineageHeader) == all[1].Header.Get(stream.LineageHeader) {
+	if all := s.results(); all[0].Header.Get(stream.LineageHeader) == all[1].Header.Get(stream.LineageHeader) {
 		t.Fatal("the lineage is the same")
 	}
 }

@@ -134,7 +134,7 @@ func (s *site) feed(ctx context.Context) {
 
 func (s *site) wantSameAsUndisturbed() {
 	places := map[string]map[string][]string{"killed": {}, "calm": {}}
-	for _, message := range s.messages("STATS") {
+	for _, message := range s.results() {
 		tokens := strings.SplitN(message.Subject, ".", 3)
 		places[tokens[1]][tokens[2]] = append(places[tokens[1]][tokens[2]], string(message.Data))
 	}

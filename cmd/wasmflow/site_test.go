@@ -110,10 +110,10 @@ func (s *site) send(key string, times ...int) {
 	}
 }
 
-// messages returns all that a stream holds.
-func (s *site) messages(name string) (all []*jetstream.RawStreamMsg) {
+// results returns all that STATS holds.
+func (s *site) results() (all []*jetstream.RawStreamMsg) {
 	s.Helper()
-	stream := s.stream(name)
+	stream := s.stream("STATS")
 	state := stream.CachedInfo().State
 	for sequence := max(state.FirstSeq, 1); sequence <= state.LastSeq; sequence++ {
 		message, err := stream.GetMsg(s.Context(), sequence)
@@ -151,7 +151,7 @@ func (s *site) wantStats(want ...string) {
 	s.Helper()
 	s.awaitStats(len(want))
 	var lines []string
-	for _, message := range s.messages("STATS") {
+	for _, message := range s.results() {
 		lines = append(lines, string(message.Data))
 	}
 	s.wantBriefly(lines, want...)

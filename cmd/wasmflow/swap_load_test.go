@@ -179,7 +179,7 @@ func TestHundredSwapsUnderLoadWithKillsKeepTotalsExact(t *testing.T) {
 	s.awaitLines("samples.jsonl", samples)
 	run.stop()
 	var stored []byte
-	for _, message := range s.messages("STATS") {
+	for _, message := range s.results() {
 		stored = append(append(stored, message.Data...), '\n')
 	}
 	write(s, s.dir, "tumbles.jsonl", "%s", stored)

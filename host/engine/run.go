@@ -87,7 +87,7 @@ func (e *Engine) allSpent() bool {
 // epoch runs one, and reports whether more may be ready at once.
 func (e *Engine) epoch(supply sequencer.Supply) (busy bool, err error) {
 	if e.paused != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // A pause is no failure of this epoch.
 	}
 	began := time.Now()
 	cut := sequencer.Cut{Now: began.UnixMilli(), Declared: e.declared(), Release: e.release}

@@ -28,7 +28,7 @@ type successor struct {
 }
 
 // sliceKeys is how far each thread's sweep gets while the flow waits.
-const sliceKeys = 2048
+const sliceKeys = 512
 
 // Migrate does a slice of the migration to a plugin, between two epochs, and reports whether every key is now ready.
 // Unless the swap is then made, Abandon must follow.
