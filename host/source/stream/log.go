@@ -51,9 +51,6 @@ func (l *Log) Cursor() source.Cursor {
 	return source.Cursor{Position: int64(l.next), Identity: l.identity}
 }
 
-// LastSequence is the end of the stream at Open.
-func (l *Log) LastSequence() int64 { return int64(l.end) }
-
 // Stream is the name of the stream.
 func (l *Log) Stream() string { return l.consumer.stream }
 

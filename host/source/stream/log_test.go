@@ -165,7 +165,7 @@ func TestStart(t *testing.T) {
 	must(t, err)
 	for start, want := range map[Start]int64{{}: 3, {New: true}: 7, {Time: fifth.Time}: 5, {Time: time.Now()}: 7, {Time: time.Unix(-1e10, 0)}: 3} {
 		l := w.open(Options{Stream: "in", Start: start}, source.Cursor{})
-		if l.Cursor().Position != want || l.LastSequence() != 6 {
+		if l.Cursor().Position != want || l.end != 6 {
 			t.Errorf("%v starts at %d, want %d", start, l.Cursor().Position, want)
 		}
 		w.want(l, 6, span(want, 6))
@@ -184,10 +184,10 @@ func TestOnceFromAnySequence(t *testing.T) {
 		from := 1 + random.Int64N(301)
 		l := w.open(Options{Subjects: filter, Once: true}, source.Cursor{Position: from, Identity: identity})
 		w.publish(3, 1, "in.a", "in.b", "in.c")
-		want := slices.DeleteFunc(span(from, l.LastSequence()), func(sequence int64) bool {
+		want := slices.DeleteFunc(span(from, int64(l.end)), func(sequence int64) bool {
 			return !broker.Covers(filter, []string{"in.c", "in.a", "in.b"}[sequence%3])
 		})
-		w.want(l, l.LastSequence(), want)
+		w.want(l, int64(l.end), want)
 		if chunk, err := w.read(l); !errors.Is(err, io.EOF) || len(chunk.Messages) > 0 {
 			t.Fatalf("%v from %d ends with %v", filter, from, err)
 		}

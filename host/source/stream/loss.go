@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,7 +40,6 @@ type view struct {
 	atPull, basis standing
 	// doubted is since when the stream has looked missing or short, and warned is when a loss was last logged.
 	doubted, warned time.Time
-	skipped         atomic.Uint64
 }
 
 type standing struct {
@@ -161,7 +159,7 @@ func (l *Log) loseVanished(count uint64) error {
 	if state.FirstSeq <= l.basis.next && state.NumDeleted < l.basis.deleted+int(count) {
 		return nil
 	}
-	return l.lose(count, fmt.Sprintf("about %s after sequence %d", unread(count), l.basis.next-1))
+	return l.lose(fmt.Sprintf("about %s after sequence %d", unread(count), l.basis.next-1))
 }
 
 // checkHead finds out whether the stream now begins after the cursor.
@@ -192,10 +190,10 @@ func (l *Log) loseUntil(sequence uint64) error {
 	if !l.exact() {
 		what = "up to " + what + ", of this source's subjects or others,"
 	}
-	return l.lose(count, what)
+	return l.lose(what)
 }
 
-func (l *Log) lose(count uint64, what string) error {
+func (l *Log) lose(what string) error {
 	loss := fmt.Sprintf("retention or a purge removed %s from stream %s", what, l.consumer.stream)
 	if !l.options.SkipLost {
 		return fmt.Errorf("%w: %s; go on without them with --skip-lost, or start again with --fresh", ErrLost, loss)
@@ -204,9 +202,5 @@ func (l *Log) lose(count uint64, what string) error {
 		l.warned = time.Now()
 		l.broker.Log.Warn("skipping lost input: "+loss, "source", l.options.Source)
 	}
-	l.skipped.Add(count)
 	return nil
 }
-
-// Skipped is about how many messages SkipLost has passed over since Open. Any goroutine may call it.
-func (l *Log) Skipped() uint64 { return l.skipped.Load() }

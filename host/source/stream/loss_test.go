@@ -21,9 +21,6 @@ func TestLossWhileStopped(t *testing.T) {
 
 	l := w.open(Options{Stream: "in", SkipLost: true}, from)
 	w.want(l, 14, span(5, 14))
-	if l.Skipped() != 4 {
-		t.Fatalf("skipped %d", l.Skipped())
-	}
 }
 
 func TestPurgeUnderBackpressure(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 // Subject is one that has messages to read.
 type Subject struct {
 	Name string
-	// Last is the sequence of its last message, or LastSequence if it has had more since Open.
+	// Last is the sequence of its last message, or the stream's end at Open if it has had more since.
 	Last int64
 }
 
