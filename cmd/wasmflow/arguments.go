@@ -23,6 +23,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 		switch arg := args[i]; {
 		case arg == "--":
 			return slices.Concat(flags, rest, args[i+1:])
+		case arg == "--help" || arg == "-h": // The parser would take a file for a topic of help.
+			return append(flags[:start], arg)
 		case len(arg) < 2 || arg[0] != '-':
 			rest = append(rest, arg)
 		case !takesValue(command, strings.TrimLeft(arg, "-")):

@@ -192,7 +192,7 @@ func TestEdit(t *testing.T) {
 func TestParse(t *testing.T) {
 	for call, want := range map[string]string{
 		" SUM ( price ) ": "sum(price)", "P99.90(Order ID)": "p99.9(Order ID)", "count(*)": "count()", `max("a b")`: "max(a b)",
-		"avg(Price (USD))": "avg(Price (USD))", "p100.0(x)": "p100(x)",
+		"avg(Price (USD))": "avg(Price (USD))", "p100.0(x)": "p100(x)", "sum(amount*2)": "takes a field", `sum("a+b")`: "sum(a+b)",
 		"summ(x)": "did you mean sum?", "mean(x)": "did you mean avg?", "median(x)": "did you mean p50?", "p999(x)": "p0 to p100",
 		"frobnicate(x)": "use approx_distinct, avg", "sum()": "needs a field", "count": "not a call", "count(DISTINCT u)": "write count_distinct(u)",
 	} {

@@ -52,6 +52,8 @@ func Parse(name, call string) (Spec, error) {
 		field = ""
 	case last > 0 && field[0] == field[last] && strings.Contains("\"'`", field[:1]):
 		field = field[1:last]
+	case strings.ContainsAny(field, "*+"):
+		return Spec{}, fmt.Errorf("%q has an expression, and an aggregate takes a field: make one in a `set` step before it, or put the field in quotes", call)
 	case function == "count" && last >= 9 && strings.EqualFold(field[:9], "distinct "):
 		return Spec{}, fmt.Errorf("%q is unclear: write count_distinct(%s), or put the field in quotes", call, field[9:])
 	}

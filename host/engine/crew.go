@@ -51,6 +51,13 @@ func (e *Engine) joinCrew(link exchange.Link) {
 	}()
 }
 
+// Send sends nothing once the run has failed, since the frame may follow from others that never came.
+func (c *crew) Send(to int, lane exchange.Lane, frame []byte) {
+	if c.ctx.Err() == nil {
+		c.Link.Send(to, lane, frame)
+	}
+}
+
 // next returns nil once the run has failed.
 func (c *crew) next(from int, lane exchange.Lane) []byte {
 	if c.ctx.Err() != nil { // A frame that an earlier call gave up on would be taken for a later one.

@@ -47,7 +47,7 @@ func Check(ctx context.Context, settings Settings, reset []string) error {
 	}
 	b, leave, err := settings.Visit(ctx, p)
 	if errors.Is(err, ErrHeld) {
-		say("It is running on its embedded server, so its streams and its checkpoint were not looked at.")
+		say("It is running on its embedded server, so its streams and its checkpoint were not looked at. Stop it to check an edit.")
 		return nil
 	} else if err != nil {
 		return err
@@ -90,7 +90,7 @@ func checkEdit(ctx context.Context, b *broker.Broker, compiled *plan.Plan, reset
 		return err
 	}
 	if header == nil {
-		say("It has no checkpoint.")
+		say("It has no checkpoint. Only the streams were seen if --nats names an embedded server, which keeps checkpoints to itself.")
 		return nil
 	}
 	edit, err := header.EditBy(compiled, reset)
