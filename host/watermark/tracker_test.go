@@ -29,7 +29,9 @@ func (l *log) send(clock int64, subject string, time int64) {
 	r := &record.Record{Time: time, Clock: clock, Position: l.position, Origin: &record.Origin{Subject: subject}}
 	l.Begin(clock)
 	l.Arrive(r)
-	l.See([]*record.Record{r})
+	if fault := l.See([]*record.Record{r}); fault != nil {
+		l.t.Fatal(fault)
+	}
 }
 
 // wait has the log found empty every 100 ms.
