@@ -38,6 +38,7 @@ func Backfill(ctx context.Context, settings RunSettings, span backfill.Span, toS
 	if err != nil {
 		return Wrong(err)
 	}
+	s.inForce.Store(s.Plan)
 	s.World = &world.World{Pipeline: p.Name, Stdin: s.Stdin, Stdout: s.Stdout, Log: s.Log, StateDir: filepath.Join(s.StateDir(p), "backfill"),
 		Once: true, SkipLost: s.SkipLost, Owner: func(context.Context) error { return nil }}
 	if p.UsesNATS() {
