@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
@@ -80,6 +81,8 @@ func (c *crew) Trade(frames [][]byte) [][]byte {
 	for worker := range c.others {
 		received[worker] = c.next(worker, flowLane)
 	}
+	// On one core, frames still in the link would wait there until this worker had done its own share.
+	runtime.Gosched()
 	return received
 }
 
