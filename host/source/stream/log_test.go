@@ -56,8 +56,9 @@ func (w *world) publish(count, size int, subjects ...string) {
 	must(w, err)
 	data := make([]byte, size)
 	for i := range count {
-		if subject := subjects[i%len(subjects)]; i%1000 == 999 || i == count-1 {
-			_, err = w.broker.Data.JS.Publish(w.Context(), subject, data)
+		// A cluster drops messages until its routes know of a new stream, which the first ack shows.
+		if subject := subjects[i%len(subjects)]; i%1000 == 0 || i == count-1 {
+			_, err = w.broker.Data.JS.Publish(w.Context(), subject, data, jetstream.WithRetryAttempts(100))
 		} else {
 			err = w.broker.Data.Conn.Publish(subject, data)
 		}
