@@ -9,6 +9,7 @@ import (
 	"wasmflow/host/record"
 	"wasmflow/host/sequencer"
 	"wasmflow/host/source"
+	"wasmflow/host/thread"
 )
 
 // parcel is a chunk with its records.
@@ -66,6 +67,7 @@ func (f *feed) prefetch() {
 	if !f.reading && !f.closed && len(f.queue) < f.intake.depth {
 		f.reading = true
 		f.intake.readers.Go(f.read)
+		thread.Offer()
 	}
 }
 

@@ -44,6 +44,7 @@ func (p *Pool) Run(parts int, work func(part int)) {
 	for range parts - 1 {
 		go p.take(j)
 	}
+	Offer()
 	p.take(j)
 	j.done.Wait()
 	p.job.Store(nil)
@@ -69,3 +70,7 @@ func (p *Pool) take(j *job) {
 // Apart ends a struct that one thread keeps writing. Those of several threads are made one after another, and would
 // otherwise share a cache line, which costs more than all the work on a record.
 type Apart [128]byte
+
+// Offer lets an idle core have the goroutine that the caller has just started. Go keeps the latest for the caller's
+// core, and another takes it only after a sleep, of about 60 µs on Linux.
+func Offer() { go func() {}() }
