@@ -16,7 +16,7 @@ type batch struct {
 
 // enter returns an event, and tells the host that it is the one to blame from now on.
 func (b batch) enter(i uintptr) *Record {
-	b.request.At = uint32(i)
+	*(*uint32)(unsafe.Add(unsafe.Pointer(b.request), unsafe.Offsetof(b.request.At))) = uint32(i) // With no test for nil.
 	return (*Record)(unsafe.Add(b.first, i*b.stride))
 }
 

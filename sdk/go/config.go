@@ -38,11 +38,11 @@ func newSetting(name string, value Value) setting {
 const WholeRecord = abi.TextField
 
 // Field asks the host for a FIELD of each record: a name, a path with dots, one such as $subject, or WholeRecord.
-func (c *Config) Field(name string) *Field {
+func (c *Config) Field(name string) Field {
 	c.declare(abi.Field, name, 0)
 	c.fields = append(c.fields, name)
 	not := func(what string) error { return errors.New("the field " + name + " is missing, or is not " + what) }
-	return &Field{offsetOf(len(c.fields) - 1), not("an integer"), not("a number"), not("text")}
+	return Field{offsetOf(len(c.fields) - 1), &fieldErrors{not("an integer"), not("a number"), not("text")}}
 }
 
 // Get returns a setting of any kind, which may be Absent.

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"errors"
+	"iter"
 	"runtime"
 	"strconv"
 	"strings"
@@ -15,42 +16,48 @@ var (
 	message string
 )
 
-// server runs a role in a goroutine of its own, which takes turns with the exported functions.
+// server runs a role in a coroutine of its own, which takes turns with the exported functions.
 type server struct {
 	setup    func(*Config)
 	settings []setting
-	batches  chan batch
-	results  chan error
-	// ended is set when a panic has ended the goroutine.
-	ended bool
+	batch    batch
+	// resume lets it run until it wants the next batch. It is nil once a panic, which panicked tells of, has ended it.
+	resume   func() (error, bool)
+	panicked error
 }
 
 var servers [abi.Roles]*server
 
 func (s *server) start() error {
-	s.ended = false
-	go func() {
+	s.resume, _ = iter.Pull(func(yield func(error) bool) {
 		defer func() {
-			s.ended = true
-			s.results <- errors.New("panic: " + panicText(recover()) + " (in " + authorsFrames() + ")")
+			s.panicked = errors.New("panic: " + panicText(recover()) + " (in " + authorsFrames() + ")")
 		}()
 		s.setup(&Config{settings: s.settings, declared: &output, exchange: func(last error) (batch, bool) {
-			s.results <- last
-			return <-s.batches, true
+			yield(last)
+			return s.batch, true
 		}})
-	}()
-	return <-s.results
+	})
+	return s.turn()
+}
+
+func (s *server) turn() error {
+	if err, alive := s.resume(); alive {
+		return err
+	}
+	s.resume = nil
+	return s.panicked
 }
 
 func (s *server) run(b batch) error {
-	if s.ended {
+	if s.resume == nil {
 		if err := s.start(); err != nil {
 			return err
 		}
 	}
 	output.reset()
-	s.batches <- b
-	return <-s.results
+	s.batch = b
+	return s.turn()
 }
 
 //go:wasmexport wasmflow_describe
@@ -74,7 +81,7 @@ func newBuffer(size uint32) uint32 {
 //go:wasmexport wasmflow_configure
 func configure(address uint32) uint32 {
 	request := (*abi.Request)(pointer(address))
-	s := &server{setup: roles[request.Role], batches: make(chan batch), results: make(chan error)}
+	s := &server{setup: roles[request.Role]}
 	for _, entry := range things[abi.Entry](request.Items) {
 		s.settings = append(s.settings, newSetting(string(things[byte](entry.Name)), Value{entry.Value}))
 	}

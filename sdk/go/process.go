@@ -80,9 +80,9 @@ func (p Process[S]) serve(c *Config) {
 		context.Output, context.record, context.keys = outputOf(i), r, things[Value](b.request.Keys)
 		switch op := r.event.Op; {
 		case op == abi.Record:
-			return p.Record(states.at(r.event.State), r, context)
+			return p.Record(stateOf[S](r), r, context)
 		case op != abi.Skip && p.Timer != nil:
-			return p.Timer(states.at(r.event.State), Timer{r.event.Time, op == abi.ClockTimer}, context)
+			return p.Timer(stateOf[S](r), Timer{r.event.Time, op == abi.ClockTimer}, context)
 		}
 		return nil
 	})

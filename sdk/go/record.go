@@ -23,9 +23,11 @@ func (*noCopy) Unlock() {}
 // Field is a FIELD that Config.Field asked for.
 type Field struct {
 	offset uintptr
-	// The errors are ready, so that the methods that return them are small enough to inline.
-	notInt, notNumber, notText error
+	*fieldErrors
 }
+
+// fieldErrors are ready, so that the methods that return them are small enough to inline.
+type fieldErrors struct{ notInt, notNumber, notText error }
 
 // Time is the event time. It is NoTime in the time role.
 func (r *Record) Time() int64 { return r.event.Time }
@@ -34,14 +36,14 @@ func (r *Record) Time() int64 { return r.event.Time }
 func (r *Record) Clock() int64 { return r.event.Clock }
 
 // Get returns a field, whatever its kind.
-func (r *Record) Get(f *Field) Value { return *r.at(f.offset) }
+func (r *Record) Get(f Field) Value { return *r.at(f.offset) }
 
 func (r *Record) at(offset uintptr) *Value { return (*Value)(unsafe.Add(unsafe.Pointer(r), offset)) }
 
 func offsetOf(index int) uintptr { return uintptr(abi.EventSize + index*abi.ValueSize) }
 
 // Int returns a field that must be an integer.
-func (r *Record) Int(f *Field) (int64, error) {
+func (r *Record) Int(f Field) (int64, error) {
 	if v := r.at(f.offset); v.raw.Kind == abi.Int {
 		return int64(v.raw.Bits), nil
 	}
@@ -49,7 +51,7 @@ func (r *Record) Int(f *Field) (int64, error) {
 }
 
 // Float returns a field that must be a number.
-func (r *Record) Float(f *Field) (float64, error) {
+func (r *Record) Float(f Field) (float64, error) {
 	if number, ok := r.Get(f).Float(); ok {
 		return number, nil
 	}
@@ -57,7 +59,7 @@ func (r *Record) Float(f *Field) (float64, error) {
 }
 
 // Text returns a field that must be text.
-func (r *Record) Text(f *Field) (string, error) {
+func (r *Record) Text(f Field) (string, error) {
 	if text, ok := r.Get(f).Text(); ok {
 		return text, nil
 	}

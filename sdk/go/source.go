@@ -70,7 +70,7 @@ func ServeWatermark[S any](c *Config, state State[S], observe func(*S, *Record) 
 			var failure error
 			for i := range b.count {
 				r := b.enter(i)
-				s, op, answer := states.at(r.event.State), r.event.Op, NoTime
+				s, op, answer := stateOf[S](r), r.event.Op, NoTime
 				if op != abi.Poll {
 					var err error
 					if answer, err = observe(s, r); err != nil {

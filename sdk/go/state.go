@@ -118,11 +118,15 @@ type binaryCodec interface {
 	encoding.BinaryUnmarshaler
 }
 
-func (t *store[S]) at(address uint32) *S {
-	if t.plain {
-		return (*S)(pointer(address))
+func stateOf[S any](r *Record) *S { return (*S)(pointer(r.event.State)) }
+
+// decodeAll points each event at its decoded state, so that the loops of the roles need no call to reach it.
+func (t *store[S]) decodeAll(b batch) {
+	for i := uintptr(0); i < b.count && !t.plain; i++ {
+		if r := b.enter(i); r.event.Op != abi.Skip {
+			r.event.State = uint32(uintptr(unsafe.Pointer(t.decoded(r.event.State))))
+		}
 	}
-	return t.decoded(address)
 }
 
 func (t *store[S]) decoded(address uint32) *S {
@@ -171,7 +175,7 @@ func (t *store[S]) encode(state *S) []byte {
 	return data
 }
 
-// next is the batches of a role with state. It encodes the states that each one opened, and runs migrations itself.
+// next is the batches of a role with state. It decodes and encodes the states of each, and runs migrations itself.
 func (t *store[S]) next(err error) (batch, bool) {
 	for {
 		if err == nil && len(t.open) > 0 {
@@ -184,7 +188,8 @@ func (t *store[S]) next(err error) (batch, bool) {
 		}
 		b, ok := t.config.next(err)
 		clear(t.open)
-		if t.open, t.last = t.open[:0], b; !migrating(b) {
+		t.open, t.last = t.open[:0], b
+		if t.decodeAll(b); !migrating(b) {
 			return b, ok
 		}
 		err = t.migrate(b)
@@ -204,7 +209,7 @@ func migrating(b batch) bool {
 func (t *store[S]) migrate(b batch) error {
 	for i := range b.count {
 		if r := b.enter(i); r.event.Op == abi.Migrate {
-			if err := t.Migrations[r.event.Argument].convert(r.at(offsetOf(0)).Bytes(), t.at(r.event.State)); err != nil {
+			if err := t.Migrations[r.event.Argument].convert(r.at(offsetOf(0)).Bytes(), stateOf[S](r)); err != nil {
 				return err
 			}
 		}

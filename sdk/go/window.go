@@ -38,11 +38,11 @@ func ServeWindow[S any](c *Config, state State[S], add func(*S, *Record) error, 
 			for i := range b.count {
 				var err error
 				if r := b.enter(i); r.event.Op == abi.Record {
-					err = add(states.at(r.event.State), r)
+					err = add(stateOf[S](r), r)
 				} else if r.event.Op == abi.Merge {
-					err = merge(states.at(r.event.State), states.copyAt(uint32(r.event.Argument)))
+					err = merge(stateOf[S](r), states.copyAt(uint32(r.event.Argument)))
 				} else if r.event.Op == abi.Result {
-					err = result(states.at(r.event.State), Bounds{r.event.Time, r.event.Clock}, outputOf(i))
+					err = result(stateOf[S](r), Bounds{r.event.Time, r.event.Clock}, outputOf(i))
 				}
 				if err != nil {
 					failure = err

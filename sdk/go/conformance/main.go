@@ -35,7 +35,7 @@ func misbehave(how []byte) error {
 }
 
 // fields are the two that every role but format reads first.
-type fields struct{ v, do *sdk.Field }
+type fields struct{ v, do sdk.Field }
 
 func readFields(c *sdk.Config) fields { return fields{c.Field(c.Text("field", "v")), c.Field("do")} }
 

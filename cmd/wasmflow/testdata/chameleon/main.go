@@ -30,7 +30,7 @@ type version struct {
 	migrates bool
 	// Its migration fails for the sum that it balks at.
 	balksAt int64
-	field   *sdk.Field
+	field   sdk.Field
 }
 
 func read(c *sdk.Config) version {
