@@ -68,7 +68,8 @@ func (b *body) rewrite(params int) {
 		r.valueType()
 		locals.add(r.since(start)...)
 	}
-	b.recent = [2]int{r.at, r.at}
+	r = withLoops(r)
+	b.r, b.recent = r, [2]int{r.at, r.at}
 	b.labels = append(b.labels, label{op: opBlock})
 	for len(b.labels) > 0 {
 		start := r.at

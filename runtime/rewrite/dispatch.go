@@ -43,6 +43,9 @@ func readDispatch(r reader, start, first int) *dispatch {
 	return &d
 }
 
+// choice is the depth of the label that the table has for a value of the local.
+func (d *dispatch) choice(next uint32) int { return int(d.targets[min(next, uint32(len(d.targets)-1))]) }
+
 // shortcut returns the label where the br just read is sure to end up.
 func (b *body) shortcut(target int) int {
 	d := b.labels[target].dispatch
@@ -57,7 +60,7 @@ func (b *body) shortcut(target int) int {
 	if r.byte() != opLocalSet || r.u32() != d.local {
 		return target
 	}
-	block := len(d.blocks) - 1 - int(d.targets[min(next, uint32(len(d.targets)-1))])
+	block := d.around(d.choice(next))
 	if block < 0 || d.first+block >= len(b.labels) || b.labels[d.first+block].at != d.blocks[block] {
 		return target // The block has ended, so this is a jump backwards.
 	}

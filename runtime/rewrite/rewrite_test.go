@@ -67,9 +67,10 @@ func TestEveryInstructionKeepsItsMeaning(t *testing.T) {
 }
 
 func TestVersionFollowsTheOutput(t *testing.T) {
-	machine := stateMachine(rand.New(rand.NewPCG(1, 1)))
-	got := fmt.Sprintf("%s %.8x", Version, sha256.Sum256(append(must(Module(everything())), must(Module(machine))...)))
-	if want := "3 e5674acdab5ba3f1"; got != want {
+	random := rand.New(rand.NewPCG(1, 1))
+	output := slices.Concat(must(Module(everything())), must(Module(stateMachine(random))), must(Module(goFunction(random))))
+	got := fmt.Sprintf("%s %.8x", Version, sha256.Sum256(output))
+	if want := "4 bf2c8068d3bbb98e"; got != want {
 		t.Fatalf("got %q, want %q: when the output changes, so must Version", got, want)
 	}
 }
@@ -100,6 +101,52 @@ func stateMachine(random *rand.Rand) []byte {
 func TestShortcutsKeepTheirMeaning(t *testing.T) {
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { expectSame(t, stateMachine(rand.New(rand.NewPCG(seed, 0))), 50) })
+	}
+}
+
+// goFunction is like stateMachine, but keeps to what Go compiles, so that its loops are copied.
+func goFunction(random *rand.Rand) []byte {
+	const steps, next, hash = 0, 1, 2
+	blocks := 2 + random.IntN(12)
+	code := slices.Concat([]byte{opBlock, void, opLoop, void}, repeat(blocks, opBlock, void), []byte{opLocalGet, next, opBrTable, byte(blocks)})
+	for block := range blocks {
+		code = append(code, byte(block))
+	}
+	code = append(code, byte(random.IntN(blocks)))
+	for block := range blocks {
+		loop := byte(blocks - 1 - block)
+		jump := func(depth byte) []byte {
+			return append(constant(random.IntN(blocks+2)), opLocalSet, next, opBr, loop+depth)
+		}
+		code = append(code, opEnd,
+			opLocalGet, hash, opI32Const, 31, opI32Mul, opLocalGet, steps, opI32Add, opI32Const, byte(block), opI32Add, opLocalSet, hash,
+			opLocalGet, steps, opI32Const, 1, opI32Sub, opLocalTee, steps, opI32Eqz, opBrIf, loop+1)
+		for range random.IntN(3) {
+			code = slices.Concat(code, []byte{opLocalGet, hash, opI32Const, 1 << random.IntN(6), opI32And, opIf, void}, jump(1), []byte{opEnd})
+		}
+		if random.IntN(3) == 0 || block == blocks-1 {
+			code = append(code, jump(0)...)
+		}
+	}
+	return program(2, append(code, opEnd, opEnd, opLocalGet, hash))
+}
+
+func TestCopiedLoopsKeepTheirMeaning(t *testing.T) {
+	const seeds, steps = 300, 100
+	withCopies := 0
+	for seed := range uint64(seeds) {
+		wasm := goFunction(rand.New(rand.NewPCG(seed, 0)))
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			if charges := expectSame(t, wasm, steps); charges < steps/14 {
+				t.Errorf("%d steps, in at most 13 blocks, were charged %d times", steps, charges)
+			}
+		})
+		if bytes.Count(must(Module(wasm)), []byte{opLoop, void}) > bytes.Count(wasm, []byte{opLoop, void}) {
+			withCopies++
+		}
+	}
+	if withCopies < seeds/2 {
+		t.Errorf("only %d of %d functions had a loop copied", withCopies, seeds)
 	}
 }
 
@@ -210,6 +257,7 @@ func TestRefusals(t *testing.T) {
 func FuzzModule(f *testing.F) {
 	f.Add(everything())
 	f.Add(stateMachine(rand.New(rand.NewPCG(1, 1))))
+	f.Add(goFunction(rand.New(rand.NewPCG(1, 1))))
 	valid := func(wasm []byte) (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {

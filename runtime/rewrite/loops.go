@@ -1,0 +1,120 @@
+package rewrite
+
+import "slices"
+
+// A loop of a Go function goes round through the dispatch, from which each of its stretches can be entered, so wazero
+// keeps little in registers. withLoops puts in the place of a loop's head a real loop, with a copy of the stretches that
+// lead back to it without a call. All else leaves through the dispatch, and comes back at the head.
+//
+// This comes before metering, which trusts nothing of it. No stretch is copied twice, so code at most doubles.
+
+// longestLoop bounds the stretches that are searched for one loop.
+const longestLoop = 128
+
+// withLoops returns a reader of the rest of a function, with loops added if it has a dispatch.
+func withLoops(r *reader) *reader {
+	d, stretches := readStretches(*r)
+	loops := findLoops(stretches)
+	if len(loops) == 0 {
+		return r
+	}
+	slices.SortFunc(loops, func(a, b []int) int { return a[0] - b[0] })
+	var code []byte
+	copied := r.at
+	for _, loop := range loops {
+		head := &stretches[loop[0]]
+		code = append(append(code, r.data[copied:head.start]...), opLoop, void)
+		code = append(code, slices.Repeat([]byte{opBlock, void}, len(loop)-1)...)
+		for place := range loop {
+			code = append(d.appendCopy(code, r.data, stretches, loop, place), opEnd)
+		}
+		copied = head.end
+	}
+	return &reader{data: append(code, r.data[copied:]...)}
+}
+
+// findLoops returns the stretches of each, with the head first. Inner loops have the first pick.
+func findLoops(stretches []stretch) (loops [][]int) {
+	order := postorder(stretches)
+	rank, lastTurn := make([]int, len(stretches)), map[int]int{}
+	for i, s := range order {
+		rank[s] = i
+	}
+	for i, s := range slices.Backward(order) {
+		for _, next := range stretches[s].next {
+			if rank[next] >= i {
+				lastTurn[next] = i
+			}
+		}
+	}
+	for i, head := range order {
+		from, turns := lastTurn[head]
+		if !turns {
+			continue
+		}
+		var loop []int
+		for _, s := range order[max(from, i-longestLoop) : i+1] {
+			leadsBack := func(next int) bool { return next == head || slices.Contains(loop, next) }
+			if stretches[s].movable && slices.ContainsFunc(stretches[s].next, leadsBack) {
+				loop = append(loop, s)
+			}
+		}
+		if slices.Reverse(loop); len(loop) > 0 && loop[0] == head {
+			for _, s := range loop {
+				stretches[s].movable = false
+			}
+			loops = append(loops, loop)
+		}
+	}
+	return loops
+}
+
+// postorder has each stretch after those that it leads to, except where it turns back to the head of a loop.
+func postorder(stretches []stretch) (order []int) {
+	seen := make([]bool, len(stretches))
+	var visit func(s int)
+	visit = func(s int) {
+		if !seen[s] {
+			seen[s] = true
+			for _, next := range stretches[s].next {
+				visit(next)
+			}
+			order = append(order, s)
+		}
+	}
+	for s := range stretches {
+		visit(s)
+	}
+	return order
+}
+
+// appendCopy appends the stretch at a place of a loop, where its labels have other depths.
+func (d *dispatch) appendCopy(code, data []byte, stretches []stretch, loop []int, place int) []byte {
+	s, toHead := loop[place], len(loop)-1-place
+	toDispatch := toHead + 1 + d.around(loop[0])
+	label := func(target int) int {
+		switch found := slices.Index(loop, target); {
+		case found == 0:
+			return toHead
+		case found > place:
+			return found - place - 1
+		}
+		return toDispatch
+	}
+	d.walk(&reader{data, stretches[s].start}, s, func(in instruction) {
+		switch {
+		case in.jump >= 0:
+			code = appendUint(append(code, opBr), in.depth+label(in.jump))
+		case (in.op == opBr || in.op == opBrIf) && int(in.operand) >= in.depth:
+			code = appendUint(append(code, in.op), int(in.operand)-d.around(s)+toDispatch)
+		default:
+			code = append(code, data[in.start:in.end]...)
+		}
+	})
+	if stretches[s].runsOn {
+		code = appendInt(append(code, opI32Const), int32(stretches[s+1].entry))
+		code = appendUint(append(code, opLocalSet), int(d.local))
+		code = appendUint(append(code, opBr), label(s+1))
+	}
+	return code
+}
