@@ -55,13 +55,6 @@ type feed struct {
 	declared int64
 }
 
-// Bookmark is a place between two records of a log.
-type Bookmark struct {
-	Cursor source.Cursor `json:"cursor"`
-	// Skip is the number of records after the cursor that come before the place.
-	Skip int `json:"skip,omitempty"`
-}
-
 // prefetch starts the next read, unless one is under way or enough is waiting. The mutex is held.
 func (f *feed) prefetch() {
 	if !f.reading && !f.closed && len(f.queue) < f.intake.depth {
@@ -127,7 +120,7 @@ func (f *feed) peek() (sequencer.Offer, error) {
 		if f.head.decoders != f.decoders {
 			f.decoders.decode(f.head)
 		}
-		f.head.next = min(f.place.Skip, len(f.head.batch.Records))
+		f.head.next, _ = f.place.pass(f.head)
 	}
 	return sequencer.Offer{Records: f.head.batch.Records[f.head.next:]}, nil
 }
@@ -154,7 +147,7 @@ func lastClock(chunk *source.Chunk) int64 {
 func (f *feed) finishHead() {
 	p := f.head
 	if p.err == nil {
-		f.place = Bookmark{p.chunk.End, max(f.place.Skip-len(p.batch.Records), 0)}
+		_, f.place = f.place.pass(p)
 	}
 	f.caughtUp = p.chunk.CaughtUp && !p.stale
 	if f.Kind == Stream && f.decoders.source.Clock == nil {
@@ -162,24 +155,4 @@ func (f *feed) finishHead() {
 	}
 	f.intake.retire(p)
 	f.head = nil
-}
-
-// bookmark is the place after the last record that was taken.
-func (f *feed) bookmark() Bookmark {
-	p := f.head
-	switch {
-	case p == nil || p.next == 0 || p.next <= f.place.Skip:
-		return f.place
-	case p.next == len(p.batch.Records):
-		return Bookmark{Cursor: p.chunk.End}
-	case f.Kind != Stream:
-		return Bookmark{p.chunk.Start, p.next}
-	}
-	// Retention may remove the messages before this one, so the place must not depend on them.
-	place := Bookmark{Cursor: p.chunk.Start}
-	place.Cursor.Position = p.batch.Records[p.next].Position
-	for place.Skip < p.next && p.batch.Records[p.next-1-place.Skip].Position == place.Cursor.Position {
-		place.Skip++
-	}
-	return place
 }

@@ -150,7 +150,7 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 		return err
 	}
 	if f.place.Cursor = f.Cursor; f.Kind == Pipe {
-		f.place.Skip = 0
+		f.place = Bookmark{Cursor: f.Cursor}
 	}
 	number := len(e.intake.feeds)
 	if e.intake.feeds = append(e.intake.feeds, f); f.Upstream != nil {

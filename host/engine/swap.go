@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"wasmflow/host/plan"
-	"wasmflow/host/record"
 )
 
 // swap is a plan that is ready to replace the running one.
@@ -211,14 +210,10 @@ func (e *Engine) takeOver(next *plan.Plan) error {
 	}
 	for _, s := range next.Sources {
 		decoders := newDecoders(s, e.options.Parallelism)
-		for i, f := range e.intake.feeds {
-			if f.source != s.Name {
-				continue
+		for _, f := range e.intake.feeds {
+			if f.source == s.Name {
+				f.swapDecoders(decoders)
 			}
-			if s.FormatPlugin != nil && f.head == nil && f.place.Skip > 0 && !f.spent {
-				e.intake.await(e.ctx, i) // Only the old plugin can count the records that the bookmark skips.
-			}
-			f.swapDecoders(decoders)
 		}
 	}
 	e.Plan, e.checkpointer.changed = next, true
@@ -234,23 +229,11 @@ func (f *feed) swapDecoders(next *decoders) {
 	if p == nil || p.err != nil {
 		return
 	}
-	// Another format plugin may make more or fewer records of a line, so the place is found again by position.
-	last, ofLast, whole := record.NoTime, 0, true
-	if taken := p.batch.Records[:p.next]; len(taken) > 0 {
-		last = taken[len(taken)-1].Position
-		whole = p.next == len(p.batch.Records) || p.batch.Records[p.next].Position != last
-		for ofLast < len(taken) && taken[len(taken)-1-ofLast].Position == last {
-			ofLast++
-		}
-	}
-	next.decode(p)
-	f.place.Skip = 0
-	for p.next = 0; p.next < len(p.batch.Records); p.next++ {
-		position := p.batch.Records[p.next].Position
-		if position > last || position == last && !whole && ofLast == 0 {
-			return
-		} else if position == last {
-			ofLast--
-		}
+	usedUp := p.next > 0 && p.next == len(p.batch.Records)
+	f.place = f.bookmark()
+	if next.decode(p); usedUp {
+		p.next = len(p.batch.Records)
+	} else {
+		p.next, _ = f.place.pass(p)
 	}
 }
