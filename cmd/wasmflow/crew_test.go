@@ -43,6 +43,7 @@ func (s *site) crew(count int) (workers []*process) {
 
 func TestCrewRollsBackAVersionThatHasMigratedState(t *testing.T) {
 	s := newSwapSite(t)
+	s.filesInStats = true
 	s.step(totals("mark: 1"))
 	workers := s.crew(2)
 	s.pass("a 1 1")
@@ -59,6 +60,7 @@ func TestCrewRollsBackAVersionThatHasMigratedState(t *testing.T) {
 
 func TestCrewRefusesAMigrationThatFailsOnAnyWorker(t *testing.T) {
 	s := newSwapSite(t)
+	s.filesInStats = true
 	s.step(totals("mark: 1"))
 	workers := s.crew(2)
 	var want []string
@@ -84,16 +86,15 @@ func TestCrewRefusesAMigrationThatFailsOnAnyWorker(t *testing.T) {
 
 func TestNewLeaderGoesByTheVersionInForceAndNotItsOwnFile(t *testing.T) {
 	s := newSite(t)
-	s.edit(`nats: {subject: "stats.{k}"}`, "file: out.jsonl")
 	first := s.crew(1)[0]
 	s.send("a", 1, 11)
-	s.wantFile("out.jsonl", "00 k:a,n:1")
-	other := write(s, s.TempDir(), "clicks.yaml", "name: clicks\nsources: {in: {generate: {count: 1}}}\nsinks: [{file: a}, {file: b}, {file: c}]")
+	s.wantStats("00 k:a,n:1")
+	other := write(s, s.TempDir(), "clicks.yaml", "name: clicks\nsources: {in: {generate: {count: 1}}}\nsinks: [{nats: a}, {nats: b}, {nats: c}]")
 	second := launch(s, slices.Concat([]string{"run", other, "--shared"}, s.flags)...)
 	s.awaitWorkers(2)
 	first.stop()
 	s.send("a", 21)
-	s.wantFile("out.jsonl", "00 k:a,n:1", "10 k:a,n:1")
+	s.wantStats("00 k:a,n:1", "10 k:a,n:1")
 	s.awaitWorkers(1)
 	second.stop()
 }

@@ -135,6 +135,16 @@ func TestWorkersRefuseStandardInput(t *testing.T) {
 	s.run("--shared").wantExit(2, "cannot share standard input")
 }
 
+func TestWorkersRefuseToWriteFiles(t *testing.T) {
+	s := newSite(t)
+	for _, output := range []string{"sinks: {file: out.jsonl}", "late: {file: out.jsonl}", "rejected: {file: out.jsonl}"} {
+		write(s, s.dir, "clicks.yaml", "sources: {in: {nats: in.clicks}}\n%s", output)
+		s.once("--shared").wantExit(2, "clicks.yaml:2:", "workers cannot write a file")
+	}
+	write(s, s.dir, "clicks.yaml", "sources: {in: {nats: in.clicks}}\nsinks: {file: '-'}\nlate: {file: /dev/null}")
+	s.once("--shared").wantExit(0)
+}
+
 func TestWorkersNeedOnlyTheDocumentedPermissions(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile(inRepository(t, "docs/nats.md"))

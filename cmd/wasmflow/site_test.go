@@ -28,6 +28,8 @@ type site struct {
 	admin  *broker.Broker
 	// flags go with each call, and say how to reach the server.
 	flags []string
+	// filesInStats has a subject stats.NAME stand in for each output file, since workers write none.
+	filesInStats bool
 }
 
 // clicksByKey counts each key's records in windows of ten seconds.
@@ -44,7 +46,7 @@ sinks:
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	server := brokertest.Start(t)
-	return (&site{t, t.TempDir(), server, server.Connect(), []string{"--nats", server.URL}}).furnish()
+	return (&site{T: t, dir: t.TempDir(), server: server, admin: server.Connect(), flags: []string{"--nats", server.URL}}).furnish()
 }
 
 func (s *site) furnish() *site {
@@ -123,8 +125,16 @@ func (s *site) results() (all []*jetstream.RawStreamMsg) {
 	return all
 }
 
-func (s *site) lines(name string) []string {
+func (s *site) lines(name string) (lines []string) {
 	s.Helper()
+	if s.filesInStats {
+		for _, message := range s.results() {
+			if message.Subject == "stats."+name {
+				lines = append(lines, string(message.Data))
+			}
+		}
+		return lines
+	}
 	text, err := os.ReadFile(s.path(name))
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.must(err)

@@ -63,7 +63,13 @@ func (s *swapSite) save(format string, args ...any) {
 	s.must(os.Rename(write(s, s.dir, "clicks.yaml~", format, args...), s.path("clicks.yaml")))
 }
 
-func (s *swapSite) step(step string) { s.save(oneStep, s.source, step) }
+func (s *swapSite) step(step string) {
+	text := oneStep
+	if s.filesInStats {
+		text = strings.ReplaceAll(text, "file: ", "nats: stats.")
+	}
+	s.save(text, s.source, step)
+}
 
 // begin returns when the run answers.
 func (s *swapSite) begin(flags ...string) *process {
@@ -124,6 +130,9 @@ func (s *swapSite) pass(records ...string) {
 func (s *swapSite) awaitLines(name string, count int) {
 	s.Helper()
 	brokertest.Eventually(s, fmt.Sprint(name, " has ", count, " lines"), func() bool {
+		if s.filesInStats {
+			return len(s.lines(name)) >= count
+		}
 		text, _ := os.ReadFile(s.path(name)) // It may not be there yet.
 		return strings.Count(string(text), "\n") >= count
 	})

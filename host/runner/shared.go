@@ -13,14 +13,29 @@ import (
 	"wasmflow/host/exchange"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
+	"wasmflow/host/sink/file"
 	"wasmflow/host/status"
 )
 
-func (s *Session) connectShared(ctx context.Context) (err error) {
-	for _, source := range s.Plan.Pipeline.Sources {
+// checkShareable refuses what workers cannot do safely.
+func checkShareable(p *plan.Plan) error {
+	for _, source := range p.Sources {
 		if slices.Contains(source.Files, pipeline.Standard) {
 			return source.Place.Errorf("workers cannot share standard input; read a stream or files, or leave out --shared")
 		}
+	}
+	for _, sink := range p.Sinks {
+		// A leader can freeze between any check and its write, and only a stream can refuse that write when it wakes.
+		if sink.File != "" && sink.File != pipeline.Standard && !file.IsDevice(sink.File) {
+			return sink.Place.Errorf("workers cannot write a file, since one that was replaced could still change it; publish with `nats`, or leave out --shared")
+		}
+	}
+	return nil
+}
+
+func (s *Session) connectShared(ctx context.Context) (err error) {
+	if err := checkShareable(s.Plan); err != nil {
+		return err
 	}
 	options := s.Server
 	options.Log = s.Log

@@ -45,7 +45,7 @@ type appender struct {
 // Append adds each line to the file at path exactly once. With no mark it starts after whatever the file holds.
 // When the file is renamed or removed, it goes on in a new one.
 func Append(ctx context.Context, path string, options AppendOptions, mark []byte) (sink.Sink, error) {
-	if isDevice(path) {
+	if IsDevice(path) {
 		return openDevice(ctx, path)
 	}
 	a, err := openAppender(path, options, mark)

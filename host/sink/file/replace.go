@@ -41,7 +41,7 @@ const syncBytes = 4 << 20
 // Replace puts all that is written in place of the file at path, in one step, when the sink is closed as finished.
 // Until then that file is untouched. Only a Resumable sink gives or takes a mark.
 func Replace(ctx context.Context, path string, options ReplaceOptions, mark []byte) (sink.Sink, error) {
-	if isDevice(path) {
+	if IsDevice(path) {
 		return openDevice(ctx, path)
 	}
 	target, err := followLinks(path)

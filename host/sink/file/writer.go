@@ -31,8 +31,8 @@ func NewWriter(name string, w io.Writer) sink.Sink {
 	return &writer{name: name, to: w, close: func() error { return nil }}
 }
 
-// isDevice reports whether path names something that can only be written in passing, such as a FIFO or /dev/null.
-func isDevice(path string) bool {
+// IsDevice reports whether path names something that can only be written in passing, such as a FIFO or /dev/null.
+func IsDevice(path string) bool {
 	// These lead to a regular file when the shell has redirected them, but that file is the shell's.
 	if slashed := filepath.ToSlash(path); slashed == "/dev/stdout" || slashed == "/dev/stderr" || strings.HasPrefix(slashed, "/dev/fd/") {
 		return true
