@@ -1,6 +1,13 @@
 package pipeline
 
-import "slices"
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// otherFormats are the extensions that promise what no sink writes.
+var otherFormats = []string{".csv", ".tsv", ".xlsx", ".parquet", ".avro", ".gz", ".zst", ".bz2", ".xz", ".zip"}
 
 // outputs makes sure that nothing is written twice, and that the pipeline neither overwrites nor reads back its own.
 func (c *checker) outputs() {
@@ -18,6 +25,8 @@ func (c *checker) outputs() {
 			c.refuse(&d.File, "this file is also an input; write to another name or folder")
 		} else if slices.ContainsFunc(written, output.is) {
 			c.refuse(&d.File, "this file is written twice; choose another, or give one sink from: [A, B]")
+		} else if extension := strings.ToLower(filepath.Ext(d.File)); slices.Contains(otherFormats, extension) {
+			c.refuse(&d.File, "a sink writes plain JSON Lines, not %s; end the name in .jsonl, and convert the file afterwards", extension)
 		}
 		written = append(written, output)
 	}
