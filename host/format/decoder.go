@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Format is "csv" if messages are CSV, and otherwise they are JSON. A chunk of a file says itself if it is CSV.
 	Format string
+	// Decimal is the decimal mark of CSV: "point", "comma", or empty to go by the separator.
+	Decimal string
 	// Unnest is the FIELD whose elements each give a record, if any.
 	Unnest string
 	// Fields are those of the records' Layout.

@@ -48,7 +48,15 @@ func TestMessages(t *testing.T) {
 		{unnest, "{}\n{\"r\":null}\n{\"r\":{}}", []string{"!unnest", "!unnest", "!unnest"}},
 		{unnest, `{"d":"` + strings.Repeat("x", 1e5) + `","r":[` + strings.Repeat("1,", 1e4) + `1]}`, []string{"!unnest would"}},
 		{asCSV, "a,b,c,d,e\n12,-1.50,007,1e5,\"\"", []string{`{"a":12,"b":-1.50,"c":"007","d":"1e5","e":null}`}},
-		{asCSV, "a;b\n1,5;\"x;\"\"\ny\"\n;;;\na;b\n2", []string{`{"a":"1,5","b":"x;\"\ny"}`, `{"a":2,"b":null}`}},
+		{asCSV, "a;b;c;d\n-1.234,56;1.234.567;0,125;1234,567\n1.5;0.125;1234.567;1.2345", []string{`{"a":-1234.56,"b":1234567,"c":0.125,"d":1234.567}`, `{"a":1.5,"b":0.125,"c":1234.567,"d":1.2345}`}},
+		{asCSV, "a;b;c;d;e;f\n10.100.200.250;1.2.2024;12.34,5;01,5;1,2,3;1,", []string{`{"a":"10.100.200.250","b":"1.2.2024","c":"12.34,5","d":"01,5","e":"1,2,3","f":"1,"}`}},
+		{asCSV, "a;b\n1;1.234\n1;-12,345", []string{"!a CSV cell", "!a CSV cell"}},
+		{asCSV, "a,b\n1.234,\"1,5\"", []string{`{"a":1.234,"b":"1,5"}`}},
+		{Options{Format: "csv", Decimal: "point"}, "a;b\n1.234;1,234", []string{`{"a":1.234,"b":"1,234"}`}},
+		{Options{Format: "csv", Decimal: "comma"}, "a\tb\tc\td\n1.234\t1,234\t1.000.000.000,5\t7", []string{`{"a":1234,"b":1.234,"c":1000000000.5,"d":7}`}},
+		{Options{Format: "csv", Decimal: "comma"}, "a;b\n1.5;2", []string{`{"a":"1.5","b":2}`}},
+		{Options{Format: "csv", Unnest: "a"}, "a;b\n1;1.234", []string{"!a CSV cell"}},
+		{asCSV, "a;b\n1,5;\"x;\"\"\ny\"\n;;;\na;b\n2", []string{`{"a":1.5,"b":"x;\"\ny"}`, `{"a":2,"b":null}`}},
 		{asCSV, "sep=|\na|b\n1|x,y", []string{`{"a":1,"b":"x,y"}`}},
 		{asCSV, "Sales, March\nMade on\t2024-04-01\n\na\tb\tc\n1\t2\t3\n4\t5\t6", []string{`{"a":1,"b":2,"c":3}`, `{"a":4,`}},
 		{asCSV, " a ,a,,a_2,\n1, 2 ,3,4,", []string{`{"a":1,"a_3":2,"column_3":3,"a_2":4}`}},
@@ -90,6 +98,7 @@ func TestPluginResultsKeepTheirPlaces(t *testing.T) {
 // FuzzMessage holds that a record with no fault is one line of JSON, whose fields are what a projector reads from it.
 func FuzzMessage(f *testing.F) {
 	f.Add("a;b;a.b\n12345678901234567890;\"x\"\"\n\";-0.5\n", true, false)
+	f.Add("a;b\n-1.234,50;1.234.567\n1;1.234", true, false)
 	f.Add("[{\"a\":\n[1,{\"b\":2}]}]", false, true)
 	f.Add("{\"a\":1}\r\n{\"b\":2}", false, false)
 	fields := []string{"a", "b", "a.b"}

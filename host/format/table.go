@@ -17,10 +17,13 @@ var (
 	noRows   = &record.Fault{Reason: "a CSV message needs a header and at least one row", Unreadable: true}
 )
 
+const ambiguousNumber = "a CSV cell may hold thousands or a fraction; give the source `decimal: comma` or `decimal: point`"
+
 // table is what a decoder has worked out from the last CSV header.
 type table struct {
 	csv.Splitter
 	header  csv.Header
+	decimal csv.Decimal
 	columns []column
 	tooLong *record.Fault
 }
@@ -33,10 +36,10 @@ type column struct {
 	slot int
 }
 
-func newTable(header csv.Header, fields []string) table {
-	t := table{Splitter: header.Splitter(), header: header}
+func newTable(header csv.Header, options *Options) table {
+	t := table{Splitter: header.Splitter(), header: header, decimal: header.Decimal(options.Decimal)}
 	for _, c := range header.Columns() {
-		t.columns = append(t.columns, column{"," + string(record.AppendString(nil, c.Name)) + ":", c.Unnamed, slices.Index(fields, c.Name)})
+		t.columns = append(t.columns, column{"," + string(record.AppendString(nil, c.Name)) + ":", c.Unnamed, slices.Index(options.Fields, c.Name)})
 	}
 	t.tooLong = &record.Fault{
 		Reason:     "the CSV row has more cells than the header; quote cells that hold the separator",
@@ -67,7 +70,7 @@ func (d *Decoder) csvMessage(text string) {
 func (d *Decoder) csvRows(header, data string) {
 	t := &d.table
 	if t.header != csv.Header(header) {
-		*t = newTable(csv.Header(header), d.options.Fields)
+		*t = newTable(csv.Header(header), &d.options)
 	}
 	for data != "" {
 		data = strings.TrimPrefix(data, byteOrderMark)
@@ -82,10 +85,16 @@ func (d *Decoder) csvRows(header, data string) {
 		case !utf8.ValidString(row):
 			d.reject(row, notUTF8)
 		case d.arrayProjector != nil:
-			d.unnest(d.rowText(nil))
+			if text, fault := d.rowText(nil); fault != nil {
+				d.reject(row, fault)
+			} else {
+				d.unnest(text)
+			}
 		default:
 			r := d.add()
-			r.Text = d.rowText(r.Fields)
+			if r.Text, r.Fault = d.rowText(r.Fields); r.Fault != nil {
+				r.Text = row
+			}
 		}
 		d.at.position += d.at.step * int64(1+strings.Count(row, "\n"))
 		data = data[length:]
@@ -100,7 +109,7 @@ func withoutLineEnd(row string) string {
 }
 
 // rowText writes the row in hand as JSON, and sets the fields from its cells, so that the JSON need not be parsed.
-func (d *Decoder) rowText(fields []record.Value) string {
+func (d *Decoder) rowText(fields []record.Value) (string, *record.Fault) {
 	text, cells := d.scratch[:0], d.table.Cells
 	for i := range d.table.columns {
 		column, cell := &d.table.columns[i], ""
@@ -112,12 +121,14 @@ func (d *Decoder) rowText(fields []record.Value) string {
 		}
 		text = append(text, column.lead...)
 		value, wanted := record.NullValue(), column.slot >= 0 && fields != nil
-		switch {
+		switch number, ambiguous := d.table.decimal.Number(cell); {
+		case ambiguous:
+			return "", &record.Fault{Reason: ambiguousNumber, Detail: cell + " in column " + column.lead[1:len(column.lead)-1], Unreadable: true}
 		case cell == "":
 			text = append(text, "null"...)
-		case isPlainNumber(cell):
-			if text = append(text, cell...); wanted {
-				value, _ = jsonscan.Parse(cell)
+		case number != "":
+			if text = append(text, number...); wanted {
+				value, _ = jsonscan.Parse(number)
 			}
 		default:
 			text, value = record.AppendString(text, cell), record.StringValue(cell)
@@ -128,24 +139,5 @@ func (d *Decoder) rowText(fields []record.Value) string {
 	}
 	text[0] = '{' // In place of the first comma. A row that is not empty has one.
 	d.scratch = append(text, '}')
-	return d.batch.Keep(d.scratch)
-}
-
-// isPlainNumber accepts 12 and -1.50, but not 007, 1e5 or what is too large for a float, which are likelier to be codes.
-func isPlainNumber(cell string) bool {
-	const mostDigits = 308
-	cell = strings.TrimPrefix(cell, "-")
-	whole := digits(cell)
-	if whole == 0 || whole > mostDigits || whole > 1 && cell[0] == '0' {
-		return false
-	}
-	rest := cell[whole:]
-	return rest == "" || len(rest) > 1 && rest[0] == '.' && digits(rest[1:]) == len(rest)-1
-}
-
-func digits(text string) (count int) {
-	for count < len(text) && text[count]-'0' <= 9 {
-		count++
-	}
-	return count
+	return d.batch.Keep(d.scratch), nil
 }

@@ -66,6 +66,9 @@ func (c *checker) source(s *Source) {
 	if s.Generate != nil {
 		c.refuse(&s.Format, "generated events are always JSON; remove format")
 	}
+	if s.Format.Name != "csv" && (s.Files == nil || s.Format != Format{}) {
+		c.refuse(&s.Decimal, "only CSV has a choice of decimal mark; remove decimal, or add format: csv")
+	}
 	if s.NATS != nil {
 		c.subjects(s)
 	}

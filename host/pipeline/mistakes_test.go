@@ -66,6 +66,7 @@ var mistakes = []struct{ text, want string }{
 	{withSource("nats: {start: new}"), "add subject or stream"},
 	{withSource("nats: clicks*"), "write a subject such as"},
 	{withSource("nats: ['a.>', a.b]"), "overlaps"},
+	{withSource("nats: a, decimal: comma"), "only CSV has a choice"},
 	{withSource("nats: a, follow: true"), "only files can be followed"},
 	{withSource("file: ['-', '-']"), "read only once"},
 	{withSource("file: in, time: $clock"), "has no clock"},

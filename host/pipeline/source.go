@@ -18,6 +18,7 @@ type Source struct {
 	Generate  *Generate  `json:"generate,omitempty" is:"choice" doc:"Make up events, for demos and load tests."`
 	Follow    bool       `json:"follow,omitempty" doc:"Keep reading the files as they grow and rotate."`
 	Format    Format     `json:"format,omitzero" doc:"How bytes become records. Default: csv for .csv and .tsv files, else json."`
+	Decimal   string     `json:"decimal,omitempty" enum:"point,comma" doc:"The decimal mark in CSV. Default: either where ; separates, else point."`
 	Unnest    string     `json:"unnest,omitempty" form:"field" doc:"Give one record for each element of this array."`
 	Time      *Time      `json:"time,omitempty" doc:"Each record's event time: a field, $clock for its arrival time, or a plugin."`
 	Clock     *TimeField `json:"clock,omitempty" doc:"A field that holds each record's arrival time, so that a recorded log replays as it ran live."`

@@ -104,7 +104,7 @@ type Decoder struct {
 
 // NewDecoder returns a decoder for one thread.
 func (s *Source) NewDecoder() *Decoder {
-	options := format.Options{Format: s.Format.Name, Unnest: s.Unnest, Fields: s.shape.Fields()}
+	options := format.Options{Format: s.Format.Name, Decimal: s.Decimal, Unnest: s.Unnest, Fields: s.shape.Fields()}
 	if s.FormatPlugin != nil {
 		options.Plugin = s.FormatPlugin.NewDecoder().Decode
 	}
