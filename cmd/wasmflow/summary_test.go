@@ -3,8 +3,11 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"wasmflow/host/broker/brokertest"
 )
 
 // runOver runs a pipeline in a new folder, beside files that are given as a name and then a text.
@@ -23,4 +26,26 @@ func TestAmbiguousNumberInCSVIsRejectedUntilTheMarkIsGiven(t *testing.T) {
 	if got := strings.Join(run.stdout.lines(), ""); got != `{"shop":"a","amount":1234}{"shop":"b","amount":1234.56}` {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestJoinOfTextWithNumbersSaysWhyNothingMatches(t *testing.T) {
+	const pipeline = `sources: {orders: {file: o.jsonl}, payments: {file: p.csv}}
+steps: [{name: ids, from: orders, set: {id: %s}}, {join: {with: payments, key: {left: [shop, id], right: [shop, order]}, ttl: 1h}}]`
+	files := []string{"o.jsonl", `{"shop":"a"}` + "\n" + `{"shop":"a","id":"3"}`, "p.csv", "shop,order\na,3\n"}
+	runOver(t, fmt.Sprintf(pipeline, "id"), files...).wantExit(3, "gave 0 results", "Step `join` has text in `id` of `ids` and numbers in `order` of `payments`")
+	runOver(t, fmt.Sprintf(pipeline, `"id == nil ? nil : int(id)"`), files...).wantExit(0, "gave 1 result")
+	files[1] += "\n" + `{"shop":"a","id":3}`
+	runOver(t, fmt.Sprintf(pipeline, "id"), files...).wantExit(0, "gave 1 result")
+}
+
+func TestStatusSaysThatAFollowersJoinKeysNeverMatch(t *testing.T) {
+	s := newSite(t)
+	write(s, s.dir, "clicks.yaml", "name: clicks\nsources: {a: {nats: in.a}, clicks: {nats: in.clicks}}\nsteps: [{from: a, join: {with: clicks, key: k, ttl: 1h}}]")
+	s.crew(2)
+	_, err := s.admin.Data.JS.Publish(s.Context(), "in.a", []byte(`{"k":3}`))
+	s.must(err)
+	s.send("3", 1)
+	brokertest.Eventually(s, "status says so", func() bool {
+		return strings.Contains(s.call("status").start().wantExit(0).stdout.String(), "text in `k` of `clicks`")
+	})
 }

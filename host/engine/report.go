@@ -6,6 +6,7 @@ import (
 
 	"wasmflow/host/flow"
 	"wasmflow/host/keyed"
+	"wasmflow/host/plan"
 	"wasmflow/host/plugin"
 	"wasmflow/host/record"
 	"wasmflow/host/step/window"
@@ -59,6 +60,10 @@ func (e *Engine) writeReport(w *wire.Writer) {
 		w.Int(used.failures)
 		w.Int(used.nanoseconds)
 	}
+	for _, pair := range e.Plan.KeyPairs {
+		w.Int(int64(pair.Seen[0]))
+		w.Int(int64(pair.Seen[1]))
+	}
 	e.writeHealth(w)
 }
 
@@ -86,6 +91,10 @@ func (e *Engine) readReport(r *wire.Reader, worker int) {
 	}
 	for range e.Plan.Plugins {
 		next.plugins = append(next.plugins, usage{r.Int(), r.Int(), r.Int()})
+	}
+	for _, pair := range e.Plan.KeyPairs {
+		pair.Seen[0] |= plan.KeyKinds(r.Int())
+		pair.Seen[1] |= plan.KeyKinds(r.Int())
 	}
 	e.readHealth(r)
 	e.crew.reports[worker] = next

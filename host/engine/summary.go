@@ -18,6 +18,8 @@ type Summary struct {
 	Open          int64
 	Reasons       []Reason
 	MissingFields []string
+	// MismatchedKeys has a sentence for each join whose keys cannot be equal.
+	MismatchedKeys []string
 }
 
 func (e *Engine) read() (records int64) {
@@ -28,7 +30,7 @@ func (e *Engine) read() (records int64) {
 }
 
 func (e *Engine) summary() Summary {
-	s := Summary{Read: e.read(), Reasons: e.tally.commonest(), MissingFields: e.Plan.MissingFields()}
+	s := Summary{Read: e.read(), Reasons: e.tally.commonest(), MissingFields: e.Plan.MissingFields(), MismatchedKeys: e.Plan.MismatchedKeys()}
 	for _, log := range e.sequencer.Logs {
 		s.Future += log.Future
 	}

@@ -35,7 +35,7 @@ func (e *Engine) View(ctx context.Context, search string) (r *status.Report, cos
 
 func (e *Engine) view(now status.Time, search string) *status.Report {
 	r := status.Outline(e.Plan.Pipeline, status.Running)
-	r.Seen, r.MissingFields = now, e.Plan.MissingFields()
+	r.Seen, r.MissingFields, r.MismatchedKeys = now, e.Plan.MissingFields(), e.Plan.MismatchedKeys()
 	if e.paused != nil {
 		r.Paused = e.paused.Error()
 	}

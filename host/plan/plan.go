@@ -11,7 +11,7 @@ import (
 	"wasmflow/host/plugin"
 )
 
-// Plan does not change once it is compiled.
+// Plan does not change once it is compiled, but for what it notes of the records that it has seen.
 type Plan struct {
 	Pipeline *pipeline.Pipeline
 	Sources  []*Source
@@ -20,6 +20,8 @@ type Plan struct {
 	Sinks   []*Sink
 	Plugins []*plugin.Plugin
 	Loader  *plugin.Loader
+	// KeyPairs has those of all joins.
+	KeyPairs []*KeyPair
 
 	// shapes has that of the records which leave each source and step.
 	shapes map[string]*flow.Shape

@@ -174,6 +174,7 @@ func (c *compiler) top(s *Step) builder {
 func (c *compiler) join(s *Step) builder {
 	s.keyBy(s.Join.Key.Left, s.in)
 	s.keyBy(s.Join.Key.Right, c.shapes[s.Join.With])
+	c.pairKeys(s)
 	return func(o keyed.Options) flow.Operator { return join.New(o, s.Join, s.Inputs()) }
 }
 

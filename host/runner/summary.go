@@ -23,7 +23,7 @@ func (s *Session) report(summary engine.Summary, took time.Duration, clean bool)
 	}
 	lines := []string{fmt.Sprintf("%s: read %s and gave %s in %s%s.", s.Plan.Pipeline.Name, count(summary.Read, "record"),
 		count(summary.Out[flow.Results], "result"), took.Round(time.Millisecond), s.ending(summary, clean))}
-	needsLook := len(summary.MissingFields) > 0
+	needsLook := len(summary.MissingFields)+len(summary.MismatchedKeys) > 0
 	if summary.Dropped > 0 {
 		lines = append(lines, count(summary.Dropped, "duplicate")+" dropped.")
 	}
@@ -40,7 +40,7 @@ func (s *Session) report(summary engine.Summary, took time.Duration, clean bool)
 	for _, field := range summary.MissingFields {
 		lines = append(lines, fmt.Sprintf("No record had the field %q; check its spelling and letter case.", field))
 	}
-	for _, line := range lines {
+	for _, line := range append(lines, summary.MismatchedKeys...) {
 		fmt.Fprintln(s.Stderr, terminal.Safe(line))
 	}
 	if needsLook && summary.Ended {

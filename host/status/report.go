@@ -47,6 +47,8 @@ type Report struct {
 	Reasons []Reason `json:"reasons,omitempty"`
 	// MissingFields are named by the pipeline, and have been in no record.
 	MissingFields []string `json:"missing_fields,omitempty"`
+	// MismatchedKeys has a sentence for each join whose keys cannot be equal.
+	MismatchedKeys []string `json:"mismatched_keys,omitempty"`
 	// Paused is the failure of a plugin that has stopped the flow.
 	Paused     string     `json:"paused,omitempty"`
 	Server     Server     `json:"server,omitzero"`
