@@ -49,3 +49,33 @@ func TestStatusSaysThatAFollowersJoinKeysNeverMatch(t *testing.T) {
 		return strings.Contains(s.call("status").start().wantExit(0).stdout.String(), "text in `k` of `clicks`")
 	})
 }
+
+func TestSummaryCountsAResultOnceHoweverManySinksTakeIt(t *testing.T) {
+	runOver(t, "sources: {a: {file: in}, b: {file: in}}\nsinks: [{from: a, file: one}, {from: [a, b], file: two}]", "in", "{}\n{}\n{}").
+		wantExit(0, "read 6 records and gave 6 results")
+}
+
+func TestSummaryCountsEachRecordOnceThroughARollback(t *testing.T) {
+	for _, workers := range []int{0, 2} {
+		t.Run(fmt.Sprint(workers, " workers"), func(t *testing.T) {
+			s := newSwapSite(t)
+			s.filesInStats = true
+			s.step(totals("mark: 1"))
+			var run *process
+			if workers > 0 {
+				run = s.crew(workers)[0]
+			} else {
+				run = s.begin()
+			}
+			s.publish("not JSON")
+			s.pass("a 1 1", "b 2 2")
+			s.swap(totals("mark: 2, fail_from: 0"))
+			s.put("a 3 4")
+			run.await("rolled back")
+			s.publish("not JSON")
+			s.pass("a 4 8")
+			s.wantTotals("1 by 1", "2 by 1", "5 by 1", "13 by 1")
+			run.stop().wantExit(0, "read 6 records and gave 8 results", "2 rejected records", "  2 at clicks")
+		})
+	}
+}

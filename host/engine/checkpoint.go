@@ -35,6 +35,7 @@ type Stored struct {
 
 type barrier struct {
 	header      *Header
+	summary     Summary
 	modules     map[string][]byte
 	journalFrom uint64
 	full        bool
@@ -76,7 +77,7 @@ func (c *checkpointer) busy() bool {
 
 func (e *Engine) beginCheckpoint() error {
 	c := &e.checkpointer
-	b := &barrier{header: e.header(), modules: e.Plan.Modules(), marked: make(chan struct{})}
+	b := &barrier{header: e.header(), summary: e.summary(), modules: e.Plan.Modules(), marked: make(chan struct{})}
 	if e.staged != nil {
 		maps.Copy(b.modules, e.staged.plan.Modules())
 		e.staged.unstored = false
@@ -170,6 +171,9 @@ func (e *Engine) store(b *barrier, state [][]byte) error {
 		Plugins: b.modules, JournalFrom: b.journalFrom})
 	if err != nil {
 		return err
+	}
+	if ledger := e.options.Ledger; ledger != nil {
+		ledger.checkpointed = b.summary
 	}
 	c, bytes := &e.checkpointer, 0
 	for _, segment := range state {

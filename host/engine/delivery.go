@@ -42,6 +42,7 @@ func (e *Engine) send(arrivals [][]flow.Item) error {
 		return err
 	}
 	d := e.delivery
+	e.given = e.results()
 	for i, o := range e.outlets {
 		items := arrivals[i]
 		if d.due[i] = o.fill(&d.batches[i], items); len(items) == 0 {

@@ -50,8 +50,9 @@ type Options struct {
 	Muster func(context.Context) (exchange.Link, error)
 	// Delivered says that all in the journal is known to have reached the sinks, so standard output need not repeat it.
 	Delivered bool
-	// Tap may be nil.
-	Tap Tap
+	// Tap and Ledger may be nil.
+	Tap    Tap
+	Ledger *Ledger
 	// EpochRecords, RoundRecords and ChunkBytes bound those units of work. Zero stands for the default.
 	EpochRecords, RoundRecords, ChunkBytes int
 	// SweepEntries, unless it is zero, bounds a slice of a checkpoint's sweep by entries in place of time.
@@ -90,6 +91,11 @@ type Engine struct {
 	// delivery is the one that is being filled, if any.
 	delivery *delivery
 	tally    tally
+	// feeders are the nodes whose results go to a sink, and given counts those that have been sent.
+	feeders []*flow.Node
+	given   int64
+	// earlier is what the ledger held at the start.
+	earlier Summary
 	// crew is nil unless there are other workers.
 	crew *crew
 

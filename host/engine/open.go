@@ -27,7 +27,9 @@ func open(ctx context.Context, p *plan.Plan, logs map[string][]string, from *sav
 		total += len(names)
 	}
 	e.setUp(p, options, total)
-	e.checkpointer.resume(from)
+	if e.checkpointer.resume(from); options.Ledger != nil {
+		e.earlier = options.Ledger.checkpointed
+	}
 	err := e.build(logs, from, edit)
 	e.courier = newCourier(options.Store, e.outlets)
 	go e.courier.run(e.ctx, e.fail)
@@ -256,6 +258,11 @@ func (e *Engine) addOutlet(s *plan.Sink) *outlet {
 	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime, highest: record.NoTime}
 	o.inlet.Resume(flow.NoProgress, progress)
 	e.outlets = append(e.outlets, o)
+	for _, name := range s.From {
+		if node := e.nodes[name]; s.Port == flow.Results && !slices.Contains(e.feeders, node) {
+			e.feeders = append(e.feeders, node)
+		}
+	}
 	return o
 }
 

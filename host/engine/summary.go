@@ -2,7 +2,7 @@ package engine
 
 import "wasmflow/host/flow"
 
-// Summary is what a run has done, its replay included.
+// Summary is what a run has done, its replay included, and what the engines before it have left in its Ledger.
 type Summary struct {
 	// Ended is set if every log has ended, and so every window has closed.
 	Ended bool
@@ -10,7 +10,7 @@ type Summary struct {
 	Swapping bool
 	// Read counts the sources' records, and Future those among them that were too far ahead of the clock.
 	Read, Future int64
-	// Out counts the results that have reached a sink, and the records set aside.
+	// Out counts the results that have reached any sink, and the records set aside.
 	Out [flow.Ports]int64
 	// Dropped counts duplicates.
 	Dropped int64
@@ -22,6 +22,10 @@ type Summary struct {
 	MismatchedKeys []string
 }
 
+// Ledger carries counts from one engine of a process to the next. It has them as of the last checkpoint, since the next
+// engine does all that followed again.
+type Ledger struct{ checkpointed Summary }
+
 func (e *Engine) read() (records int64) {
 	for _, source := range e.sequencer.Sources {
 		records += source.Node.Out[flow.Results] + source.Node.Out[flow.Rejected]
@@ -29,15 +33,21 @@ func (e *Engine) read() (records int64) {
 	return records
 }
 
+// results counts those of the sources and steps that feed a sink.
+func (e *Engine) results() (records int64) {
+	for _, node := range e.feeders {
+		records += node.Out[flow.Results]
+	}
+	return records
+}
+
 func (e *Engine) summary() Summary {
-	s := Summary{Read: e.read(), Reasons: e.tally.commonest(), MissingFields: e.Plan.MissingFields(), MismatchedKeys: e.Plan.MismatchedKeys()}
+	earlier := &e.earlier
+	s := Summary{Read: earlier.Read + e.read(), Future: earlier.Future, Dropped: earlier.Dropped, Reasons: e.tally.commonest(earlier.Reasons...),
+		MissingFields: e.Plan.MissingFields(), MismatchedKeys: e.Plan.MismatchedKeys()}
+	s.Out[flow.Results] = earlier.Out[flow.Results] + e.given
 	for _, log := range e.sequencer.Logs {
 		s.Future += log.Future
-	}
-	for _, o := range e.outlets {
-		if o.Port == flow.Results {
-			s.Out[o.Port] += o.count
-		}
 	}
 	for _, reason := range s.Reasons {
 		s.Out[reason.Port] += reason.Count

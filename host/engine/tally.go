@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -53,14 +54,20 @@ func (t *tally) add(to *plan.Sink, entries []flow.Item) {
 	}
 }
 
-// commonest lists the reasons, the most frequent first.
-func (t *tally) commonest() []Reason {
+// commonest lists the reasons, together with some earlier ones, the most frequent first.
+func (t *tally) commonest(earlier ...Reason) []Reason {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	var all []Reason
-	for _, reason := range t.reasons {
-		all = append(all, *reason)
+	merged := map[reasonKey]Reason{}
+	for id, reason := range t.reasons {
+		merged[id] = *reason
 	}
+	for _, reason := range earlier {
+		id := reasonKey{reason.Port, reason.Where, reason.Text}
+		reason.Count, reason.LateByMs = reason.Count+merged[id].Count, max(reason.LateByMs, merged[id].LateByMs)
+		merged[id] = reason
+	}
+	all := slices.Collect(maps.Values(merged))
 	slices.SortFunc(all, func(a, b Reason) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Where, b.Where), cmp.Compare(a.Text, b.Text))
 	})

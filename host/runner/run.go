@@ -55,6 +55,7 @@ type Session struct {
 	// overdue is closed when a stop has waited long enough for an epoch to end.
 	overdue chan struct{}
 	swaps   swapLog
+	ledger  engine.Ledger
 	control control.Server
 	store   *checkpoint.JetStream
 	cleanUp []func()

@@ -75,7 +75,7 @@ func (s *Session) Workers(ctx context.Context) (workers []status.Worker) {
 	return workers
 }
 
-// work leads or follows until the pipeline ends or this worker has handed over. The summary is of its last time as leader.
+// work leads or follows until the pipeline ends or this worker has handed over. The summary is of its times as leader.
 func (s *Session) work(ctx context.Context, stop <-chan struct{}) (summary engine.Summary, err error) {
 	s.Control().Forward(s.Leader())
 	err = crew.Run(ctx, s.Broker, crew.Options{Pipeline: s.Plan.Pipeline.Name, Log: s.Log, Once: s.Once, Follow: s.follow,

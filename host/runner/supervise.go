@@ -19,7 +19,8 @@ import (
 func (s *Session) Engine() *engine.Engine { return s.engine.Load() }
 
 func (s *Session) engineOptions() engine.Options {
-	return engine.Options{World: s.World, SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap, Parallelism: s.Parallelism, Abandon: s.overdue, Fit: s.fit}
+	return engine.Options{World: s.World, SkipLost: s.SkipLost, Reset: s.Reset, Tap: s.Tap, Ledger: &s.ledger,
+		Parallelism: s.Parallelism, Abandon: s.overdue, Fit: s.fit}
 }
 
 // fit sets the options that come from the pipeline.
