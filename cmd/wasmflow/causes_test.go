@@ -197,7 +197,11 @@ var causes = map[string]func(t *testing.T){
 	},
 	"many late": func(t *testing.T) {
 		s := startSensors(t, nil)
-		s.keep(func(now int64) { s.sendAt("sensors.1", now); s.sendAt("sensors.1", now-19_500) })
+		s.keep(func(now int64) {
+			at := now/1000*1000 - 500 // In the middle of a window, so that the other's has ended 19.5 s before.
+			s.sendAt("sensors.1", at)
+			s.sendAt("sensors.1", at-20_000)
+		})
 		s.want(status.ManyLate, status.Problem, "step `window`", "longer by 20s")
 	},
 	"many rejected": func(t *testing.T) {

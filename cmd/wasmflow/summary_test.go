@@ -4,8 +4,10 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"wasmflow/host/broker/brokertest"
 )
@@ -77,5 +79,29 @@ func TestSummaryCountsEachRecordOnceThroughARollback(t *testing.T) {
 			s.wantTotals("1 by 1", "2 by 1", "5 by 1", "13 by 1")
 			run.stop().wantExit(0, "read 6 records and gave 8 results", "2 rejected records", "  2 at clicks")
 		})
+	}
+}
+
+func TestAdvisedBoundIsJustEnough(t *testing.T) {
+	const pipeline = "sources: {in: {file: in, time: {field: t, format: unix_ms}, watermark: {bound: %dms}}}\nsteps: [%s]"
+	for step, seconds := range map[string]int{
+		"window: {tumble: 10s, aggregate: {n: count()}}":                       30,
+		"window: {tumble: 10s, allowed_lateness: 4s, aggregate: {n: count()}}": 26,
+		"window: {hop: {size: 20s, every: 5s}, aggregate: {n: count()}}":       35,
+		"window: {hop: {size: 60s, every: 5s}, aggregate: {n: count()}}":       35,
+		"window: {session: 2s, aggregate: {n: count()}}":                       37,
+		"{name: all, filter: true}, {join: {with: in, key: t, tumble: 10s}}":   30,
+		"sort: {}": 39,
+	} {
+		run := func(boundMs int) *process {
+			return runOver(t, fmt.Sprintf(pipeline, boundMs, step), "in", `{"t":139999}`+"\n"+`{"t":101000}`)
+		}
+		said := run(0).wantExit(3).stderr.String()
+		advised, err := time.ParseDuration(regexp.MustCompile(`longer by (\S+)`).FindStringSubmatch(said)[1])
+		if brokertest.Must(t, err); advised.Round(time.Second) != time.Duration(seconds)*time.Second {
+			t.Errorf("%s: the advice is %v, want %d s", step, advised, seconds)
+		}
+		run(int(advised.Milliseconds())).wantExit(0)
+		run(int(advised.Milliseconds())-1).wantExit(3, "longer by 1ms")
 	}
 }

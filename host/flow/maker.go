@@ -91,8 +91,9 @@ var (
 	PartlyLate = &record.Fault{Reason: "late: it came after the watermark had passed it, and counted only in part"}
 )
 
-// Late returns the entry for a late record. used says that it still counted in some result.
-func (m *Maker) Late(r *record.Record, watermark int64, used bool) *record.Record {
+// Late returns the entry for a late record. deadline is the lowest watermark that makes it so, and used says that it
+// still counted in some result.
+func (m *Maker) Late(r *record.Record, watermark, deadline int64, used bool) *record.Record {
 	fault := TooLate
 	if used {
 		fault = PartlyLate
@@ -104,7 +105,7 @@ func (m *Maker) Late(r *record.Record, watermark int64, used bool) *record.Recor
 		text = append(text, `,"used":true`...)
 	}
 	entry := m.entry(text, r, fault)
-	entry.Fields[LateBy] = record.IntValue(min(watermark, record.MaxTime) - r.Time + 1)
+	entry.Fields[LateBy] = record.IntValue(max(min(watermark, record.MaxTime)-deadline, 0) + 1)
 	return entry
 }
 

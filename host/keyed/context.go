@@ -128,9 +128,9 @@ func (c *Context) EmitFor(cause *Stamp, text []byte, like *record.Record) {
 // Pass hands on a record of the input.
 func (c *Context) Pass(r *record.Record) { c.add(flow.Results, r) }
 
-// SetLate sets a record aside as late.
-func (c *Context) SetLate(r *record.Record, used bool) {
-	c.add(flow.Late, c.Late(r, c.Watermark, used))
+// SetLate sets a record aside as late, which it is from the watermark deadline on.
+func (c *Context) SetLate(r *record.Record, deadline int64, used bool) {
+	c.add(flow.Late, c.Late(r, c.Watermark, deadline, used))
 }
 
 // SetRejected sets a record aside as rejected.

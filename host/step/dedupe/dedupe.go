@@ -45,7 +45,7 @@ func (l *logic) Record(item *flow.Item, k key.Key) {
 		}
 	}
 	if r.Time <= l.shard.Watermark {
-		l.shard.SetLate(r, false)
+		l.shard.SetLate(r, r.Time, false)
 		return
 	}
 	if e == nil {

@@ -36,7 +36,7 @@ func (j *interval) Record(item *flow.Item, k key.Key) {
 	}
 	switch {
 	case r.Time <= j.shard.Watermark:
-		j.shard.SetLate(r, matched)
+		j.shard.SetLate(r, r.Time, matched)
 	case !j.matters(item):
 	case r.Time+after > j.shard.Watermark:
 		if e == nil {

@@ -15,7 +15,7 @@ type temporal struct{ joiner }
 func (j *temporal) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	if r.Time <= j.shard.Watermark {
-		if j.shard.SetLate(r, item.Input == Right && j.matters(item)); item.Input == left {
+		if j.shard.SetLate(r, r.Time, item.Input == Right && j.matters(item)); item.Input == left {
 			return
 		}
 	}

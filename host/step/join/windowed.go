@@ -24,7 +24,7 @@ func (j *windowed) Scopes(items []flow.Item, indexes []uint32, into []int64) {
 func (j *windowed) Record(item *flow.Item, k key.Key) {
 	start := j.shard.Scope()
 	if end := j.grid.End(start); end-1 <= j.shard.Watermark {
-		j.shard.SetLate(item.Record, false)
+		j.shard.SetLate(item.Record, end-1, false)
 	} else if j.matters(item) {
 		e := j.shard.Entry(k, start)
 		j.hold(e, item, start, false)

@@ -30,7 +30,7 @@ type logic struct{ shard *keyed.Shard[waiting] }
 func (l logic) Record(item *flow.Item, k key.Key) {
 	r := *item.Record
 	if r.Time <= l.shard.Watermark {
-		l.shard.SetLate(item.Record, false)
+		l.shard.SetLate(item.Record, r.Time, false)
 		return
 	}
 	r.Text, r.Fields = strings.Clone(r.Text), nil

@@ -118,12 +118,12 @@ func (h *hopping) Record(item *flow.Item, k key.Key) {
 			return
 		}
 	case h.isExpired(h.last(start) + h.size):
-		h.shard.SetLate(r, false)
+		h.shard.SetLate(r, h.expiry(h.first(start)+h.size), false)
 		return
 	case !h.admitsNow(r):
 		return
 	default:
-		h.shard.SetLate(r, true)
+		h.shard.SetLate(r, h.expiry(h.first(start)+h.size), true)
 	}
 	e := h.shard.Entry(k, 0)
 	if !behind && !h.mixed && e.Item.older == nil {

@@ -51,7 +51,7 @@ func (s *sessions) Record(item *flow.Item, k key.Key) {
 		}
 	}
 	if found == nil && s.isExpired(end) {
-		s.shard.SetLate(r, false)
+		s.shard.SetLate(r, s.expiry(end), false)
 		return
 	}
 	if s.useEntry(e); !s.admits(r) {

@@ -30,7 +30,7 @@ func (t *tumbling) Record(item *flow.Item, k key.Key) {
 	end := t.grid.End(start)
 	closed := t.isClosed(end)
 	if closed && t.isExpired(end) {
-		t.shard.SetLate(r, false)
+		t.shard.SetLate(r, t.expiry(end), false)
 		return
 	}
 	e := t.shard.Find(k, start)
