@@ -99,6 +99,16 @@ func TestNewLeaderGoesByTheVersionInForceAndNotItsOwnFile(t *testing.T) {
 	second.stop()
 }
 
+func TestWorkersSayWhoJoinsLeadsAndLeaves(t *testing.T) {
+	s := newSite(t)
+	workers := s.crew(3)
+	named := func(i int) string { return fmt.Sprintf("process %d on ", workers[i].Process.Pid) }
+	workers[0].await("this worker leads").await("a worker joins: " + named(1)).await("a worker joins: " + named(2))
+	workers[2].await("this worker follows "+named(0)).stop().wantExit(0, "this worker leaves")
+	workers[0].await("a worker has left: " + named(2)).kill()
+	workers[1].await("this worker leads")
+}
+
 func TestWorkerWithOnceDoesNotJoinPermanentOnes(t *testing.T) {
 	s := newSite(t)
 	s.crew(1)

@@ -77,6 +77,9 @@ func (w *worker) obey(n note) {
 		w.miss(n.From.ID)
 		return
 	}
+	if isNew {
+		w.Log.Info("this worker follows " + n.From.String())
+	}
 	if seat := o.seat(n.From.ID); seat.Attempt != w.attempt {
 		w.abandon()
 		w.attempt, w.crewSize = seat.Attempt, cmp.Or(o.Workers, w.crewSize)

@@ -119,6 +119,7 @@ func (t *Term) hear(n note) {
 	if p == nil {
 		p = &peer{}
 		t.peers[id] = p
+		t.worker.Log.Info("a worker joins: " + n.From.String())
 		t.tell(id)
 	}
 	p.note, p.silent = n, 0
@@ -136,6 +137,9 @@ func (t *Term) hear(n note) {
 }
 
 func (t *Term) lose(id, how string) {
+	if p := t.peers[id]; p != nil && !t.dismissed {
+		t.worker.Log.Info(fmt.Sprintf("a worker has left: %v %s", p.From, how))
+	}
 	delete(t.peers, id)
 	if a := t.current.Load(); a != nil && a.places[id] > 0 {
 		a.fail(fmt.Errorf("%w: %v %s", ErrLostWorker, a.members[a.places[id]], how))

@@ -126,6 +126,7 @@ func (w *worker) lead(held Lease, token uint64) {
 	t := &Term{worker: w, lease: held, token: token}
 	t.peers, t.present = map[string]*peer{}, make(chan struct{})
 	w.term = t
+	w.Log.Info("this worker leads")
 	t.ctx = w.start(t.run)
 	cancel := w.cancel
 	w.helpers.Go(func() {

@@ -76,6 +76,7 @@ func (w *worker) serve(messages <-chan Message) {
 			}
 		case <-stop:
 			stop, w.leaving = nil, true
+			w.Log.Info("this worker leaves")
 			if w.term == nil {
 				w.report()
 			}
