@@ -63,12 +63,12 @@ func (b *Broker) embed(options Options) error {
 	if b.embedded, err = claim(options.Dir); err != nil {
 		return err
 	}
-	running := filepath.Join(options.Dir, runningFile)
-	if _, err := os.Stat(running); err == nil {
-		b.Log.Warn("the embedded server did not stop cleanly; if the machine lost power, the last second of messages may be missing")
-	}
 	if b.Data, err = b.serve(dataFolder, data); err != nil {
 		return err
+	}
+	running := filepath.Join(options.Dir, runningFile)
+	if _, err := os.Stat(running); err == nil && b.embedded.hasStreams() {
+		b.Log.Warn("the embedded server did not stop cleanly; if the machine lost power, the last second of messages may be missing")
 	}
 	if b.Own, err = b.serve(ownFolder, &server.Options{SyncAlways: true, DontListen: true}); err != nil {
 		return err
@@ -137,6 +137,12 @@ func (b *Broker) serve(folder string, options *server.Options) (*Side, error) {
 		js, err := jetstream.New(conn)
 		return conn, js, err
 	})
+}
+
+// hasStreams is false for a pipeline that needs a server only for its checkpoints.
+func (e *embedded) hasStreams() bool {
+	info, err := e.servers[0].Jsz(nil)
+	return err != nil || info.Streams > 0
 }
 
 func (e *embedded) stop() {

@@ -45,6 +45,17 @@ func TestEmbeddedServerKeepsItsData(t *testing.T) {
 	}
 }
 
+func TestCrashWithNoStreamsIsWorthNoWarning(t *testing.T) {
+	t.Parallel()
+	var log transcript
+	dir, crashed := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+	embed(t, broker.Options{Dir: dir})
+	must(t, os.CopyFS(crashed, os.DirFS(dir)))
+	if embed(t, broker.Options{Dir: crashed, Log: log.logger()}); log.count("did not stop cleanly") > 0 {
+		t.Errorf("the log has:\n%s", &log.text)
+	}
+}
+
 func TestOthersCannotReachTheOwnSide(t *testing.T) {
 	t.Parallel()
 	b := embed(t, broker.Options{Dir: t.TempDir(), Listen: "0"})
