@@ -32,7 +32,10 @@ func TestDemoPlaysItsStoryAnywhere(t *testing.T) {
 		t.Errorf("the page has %d: %s", code, body)
 	}
 	brokertest.Must(t, demo.Process.Signal(os.Interrupt))
-	demo.wantExit(0)
+	demo.wantExit(0, "late record")
+	if _, summary, _ := strings.Cut(demo.stderr.String(), "demo: read "); strings.Contains(summary, temporary) || strings.Contains(summary, "checkpoint") {
+		t.Errorf("the summary names what is gone:\n%s", summary)
+	}
 	if left, _ := os.ReadDir(temporary); len(left) > 0 {
 		t.Errorf("it left %v behind", left)
 	}

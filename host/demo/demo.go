@@ -36,7 +36,7 @@ func Run(ctx context.Context, options Options, stop <-chan struct{}) error {
 	if err := os.CopyFS(dir, options.Files); err != nil {
 		return err
 	}
-	settings := runner.RunSettings{Settings: options.Settings, Parallelism: min(runtime.GOMAXPROCS(0), 2)}
+	settings := runner.RunSettings{Settings: options.Settings, Temporary: true, Parallelism: min(runtime.GOMAXPROCS(0), 2)}
 	settings.Path, settings.Server.Listen = filepath.Join(dir, "pipeline.yaml"), portOrFree(options.NATS)
 	if settings.Server.Context, err = forgetServers(dir); err != nil {
 		return err

@@ -27,7 +27,9 @@ type RunSettings struct {
 	Once, Fresh, SkipLost bool
 	// Shared makes this one of several workers.
 	Shared bool
-	Reset  []string
+	// Temporary says that the state folder is removed after the run, so the summary must not point to it.
+	Temporary bool
+	Reset     []string
 	// Services run beside the engine.
 	Services []Service
 	// Instead, if it is set, takes the place of the run. Its context ends when the run would have stopped.

@@ -55,7 +55,7 @@ func (s *Session) ending(summary engine.Summary, clean bool) string {
 		return ""
 	case !clean:
 		return ", and then failed"
-	case s.store != nil:
+	case s.store != nil && !s.Temporary:
 		return ", and stopped with its state in the checkpoint"
 	case summary.Open > 0:
 		return ", and was stopped before the end, with windows still open"
@@ -67,6 +67,8 @@ func (s *Session) whereabouts(sink *plan.Sink) string {
 	switch {
 	case sink.Discard:
 		return "discarded"
+	case s.Temporary && sink.IsDefault():
+		return "set aside"
 	case s.Shared && sink.IsDefault():
 		return "on " + s.asidePrefix() + sink.Name
 	case sink.NATS != nil:
