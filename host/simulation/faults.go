@@ -46,7 +46,7 @@ var faults = []fault{
 var errKilled = errors.New("killed")
 
 // sharedFaults befall a run that has a place on the workers' network.
-var sharedFaults = []fault{
+var sharedFaults = append([]fault{
 	{name: "kill", strike: func(r *run) error {
 		r.kill()
 		return errKilled
@@ -57,6 +57,10 @@ var sharedFaults = []fault{
 		return nil
 	}},
 	{name: "freeze and kill", strike: outage(crewtest.Frozen, (*run).kill)},
+}, outages...)
+
+// outages are those that a worker comes back from.
+var outages = []fault{
 	{name: "freeze and wake", strike: outage(crewtest.Frozen, (*run).mend)},
 	{name: "partition", strike: outage(crewtest.Partitioned, (*run).mend)},
 	{name: "disconnect", strike: outage(crewtest.Disconnected, (*run).mend)},

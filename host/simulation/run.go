@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -44,6 +45,8 @@ type run struct {
 	passes, calls int
 	outage        time.Duration
 	struck        atomic.Bool
+	// heedless lets a write go on after its attempt has ended, as one does that wakes before the news arrives.
+	heedless bool
 	// thaw is when a frozen run goes on.
 	thaw atomic.Int64
 
@@ -86,6 +89,13 @@ func (s *simulation) newRun(number int, harmed bool) *run {
 	}
 	r.options.World = r
 	return r
+}
+
+// ambush saves a fault for when the run leads and has results on their way, and has it come back after another has
+// stored them. Only its lease keeps it from storing them again then, and chance alone seldom arranges that.
+func (r *run) ambush(d dice) {
+	r.heedless, r.fault, r.outage = true, new(pick(d, outages...)), 4*time.Second+d.upTo(4*time.Second)
+	r.at, r.passes, r.calls = writing, 1+d.IntN(4), math.MaxInt
 }
 
 // takeOver makes this the one run that may store anything.

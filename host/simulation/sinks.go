@@ -59,6 +59,9 @@ type guardedSink struct {
 }
 
 func (g *guardedSink) Write(ctx context.Context, batch *sink.Batch) error {
+	if g.run.heedless {
+		ctx = g.run.ctx
+	}
 	return g.run.around(writing, written, g.name, func() error {
 		if g.isFile {
 			if err := g.run.pass(publishing, g.name); err != nil { // The write is torn.

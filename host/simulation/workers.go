@@ -42,6 +42,9 @@ func (s *simulation) operateWorkers(d dice) {
 		}
 		for wasAlone = alone; len(present) < size; number++ {
 			r := s.newRun(number, shift < troubled && !d.oneIn(4))
+			if shift < troubled && r.fault == nil {
+				r.ambush(roll(s.seed, "ambush", number))
+			}
 			present = append(present, r)
 			runs.Go(func() {
 				r.takePart(alone)
