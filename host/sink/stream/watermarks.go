@@ -128,7 +128,7 @@ func (a *announcer) close() error {
 // Watermarks follows the sinks that publish to a stream. One goroutine uses it.
 type Watermarks struct {
 	filters []string
-	pull    jetstream.MessagesContext
+	tail    *broker.Tail
 	// latest is by sink.
 	latest map[string]Watermark
 }
@@ -142,25 +142,15 @@ func FollowWatermarks(ctx context.Context, b *broker.Broker, stream string, filt
 	if err != nil {
 		return nil, nil, err
 	}
-	store, err := b.Data.OpenStream(ctx, watermarkStream)
-	if err != nil {
+	if _, err := b.Data.OpenStream(ctx, watermarkStream); err != nil {
 		return nil, nil, err
 	}
-	w := &Watermarks{filters: filters, latest: map[string]Watermark{}}
-	var backlog uint64
-	err = b.Retry(ctx, "read the watermarks of stream "+stream, func(ctx context.Context) error {
-		consumer, err := store.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-			FilterSubjects: []string{watermarkPrefix + broker.Token(stream) + ".*"},
-			// Earlier ones speak of another stream that had this name.
-			DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &results.CachedInfo().Created,
-		})
-		if err != nil {
-			return err
-		}
-		backlog = consumer.CachedInfo().NumPending
-		w.pull, err = consumer.Messages()
-		return err
-	})
+	w := &Watermarks{filters: filters, latest: map[string]Watermark{}, tail: b.Data.Tail(watermarkStream.Name, jetstream.ConsumerConfig{
+		FilterSubject: watermarkPrefix + broker.Token(stream) + ".*",
+		// Earlier ones speak of another stream that had this name.
+		DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &results.CachedInfo().Created,
+	})}
+	backlog, err := w.tail.Start(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -193,11 +183,7 @@ func (w *Watermarks) Next(ctx context.Context) (Watermark, error) {
 
 // read takes one message, which gives no watermark if it is for other subjects or repeats what a replay has said.
 func (w *Watermarks) read(ctx context.Context) (watermark *Watermark, backlog uint64, err error) {
-	msg, err := w.pull.Next(jetstream.NextContext(ctx))
-	if err != nil {
-		return nil, 0, err
-	}
-	meta, err := msg.Metadata()
+	msg, meta, err := w.tail.Next(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -219,4 +205,4 @@ func (w *Watermarks) read(ctx context.Context) (watermark *Watermark, backlog ui
 }
 
 // Close stops reading.
-func (w *Watermarks) Close() { w.pull.Stop() }
+func (w *Watermarks) Close() { w.tail.Close() }

@@ -1,11 +1,15 @@
 package stream_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wasmflow/host/broker"
 	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/record"
 	"wasmflow/host/sink/stream"
@@ -79,6 +83,42 @@ func TestWatermarksFollowTheirMessages(t *testing.T) {
 		}
 		must(t, b.Data.JS.DeleteStream(t.Context(), "OUT"))
 		create(t, b, jetstream.StreamConfig{})
+	}
+}
+
+func TestWatermarksOutliveTheirConsumers(t *testing.T) {
+	t.Parallel()
+	server := brokertest.Start(t)
+	b := server.Connect()
+	create(t, b, jetstream.StreamConfig{})
+	// As with a server that has crashed, the first consumer gives nothing, and the request for the second is lost.
+	var names []string
+	_, err := b.Data.Subscribe(t.Context(), "$JS.relayed.API.>", func(request *nats.Msg) {
+		subject := strings.Replace(request.Subject, "relayed.", "", 1)
+		if strings.Contains(subject, "CONSUMER.CREATE") {
+			if names = append(names, strings.Split(subject, ".")[5]); len(names) == 2 {
+				return
+			}
+		} else if strings.Contains(subject, "MSG.NEXT") && strings.HasSuffix(subject, names[0]) {
+			return
+		}
+		_ = b.Data.Conn.PublishRequest(subject, request.Reply, request.Data) // What is lost is asked again.
+	})
+	must(t, err)
+	live, _, err := stream.FollowWatermarks(t.Context(), server.ConnectWith(broker.Options{Domain: "relayed"}), "OUT")
+	must(t, err)
+	defer live.Close()
+	store, err := b.Data.Stream(t.Context(), "wasmflow-watermarks")
+	must(t, err)
+	for n := range 3 { // Each has a lineage of its own, so that one which came again would show.
+		_, err := b.Data.JS.Publish(t.Context(), "$WASMFLOW.watermarks.OUT.s", fmt.Appendf(nil, `{"version":1,"sink":"s","lineage":"%d","watermark":%[1]d}`, n))
+		must(t, err)
+		if got, err := live.Next(t.Context()); err != nil || got.Time != int64(n) {
+			t.Fatalf("watermark %d is %+v: %v", n, got, err)
+		}
+		for name := range store.ConsumerNames(t.Context()).Name() {
+			b.Data.DeleteConsumer("wasmflow-watermarks", name)
+		}
 	}
 }
 
