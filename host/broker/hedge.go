@@ -38,6 +38,8 @@ func hedge[T any](ctx context.Context, ask func(context.Context) (T, error), dis
 			return answer, nil
 		case err := <-failed:
 			return none, err
+		case <-ctx.Done():
+			return none, ctx.Err()
 		case <-time.After(pause):
 		}
 	}
