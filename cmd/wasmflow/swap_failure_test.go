@@ -125,6 +125,7 @@ func TestExpressionThatBreaksRecordsIsRolledBack(t *testing.T) {
 		for _, workers := range []int{1, 2} {
 			t.Run(fmt.Sprint(name, " with ", workers), func(t *testing.T) {
 				s := newSwapSite(t)
+				s.filesInStats = true
 				steps := func(value string) string {
 					return fmt.Sprintf("name: first, set: {v: %q}}\n  - {name: it, %s", value, totals("fail_from: 100"))
 				}

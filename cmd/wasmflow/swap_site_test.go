@@ -60,16 +60,13 @@ func totals(config string) string { return "process: {key: k, " + chameleon("%s"
 
 // save replaces the pipeline as many editors do, so that no reader sees half of it.
 func (s *swapSite) save(format string, args ...any) {
+	if s.filesInStats {
+		format = strings.ReplaceAll(format, "file: ", "nats: stats.")
+	}
 	s.must(os.Rename(write(s, s.dir, "clicks.yaml~", format, args...), s.path("clicks.yaml")))
 }
 
-func (s *swapSite) step(step string) {
-	text := oneStep
-	if s.filesInStats {
-		text = strings.ReplaceAll(text, "file: ", "nats: stats.")
-	}
-	s.save(text, s.source, step)
-}
+func (s *swapSite) step(step string) { s.save(oneStep, s.source, step) }
 
 // begin returns when the run answers.
 func (s *swapSite) begin(flags ...string) *process {
