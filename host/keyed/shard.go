@@ -62,18 +62,12 @@ type Shard[S any] struct {
 	item, mark int
 	warming[S]
 	// While a mark is being handled, firing has the stamp of the last timer, and due has those that share its time.
-	marking bool
-	before  [timerKinds]int64
-	firing  Stamp
-	due     []dueEntry
-	dueRoom []dueEntry
-	_       thread.Apart
-}
-
-type dueEntry struct {
-	key   record.Value
-	scope int64
-	slot  uint32
+	marking           bool
+	before            [timerKinds]int64
+	firing            Stamp
+	due               []dueEntry
+	dueRoom, spareDue []dueEntry
+	_                 thread.Apart
 }
 
 // Find returns a key's entry for reading and writing, or nil.
@@ -239,6 +233,7 @@ func (s *Shard[S]) fire(roundSize int) bool {
 		if s.Stamp = s.firing; s.work >= roundSize {
 			return false
 		}
+		s.warmDue()
 		e := s.table.At(s.due[0].slot)
 		if s.due = s.due[1:]; !s.isDirty(e.Tag) {
 			s.touch(e)
@@ -268,8 +263,8 @@ func (s *Shard[S]) takeDue() bool {
 				e := s.table.At(slot)
 				s.dueRoom = append(s.dueRoom, dueEntry{e.Key, e.Scope, slot})
 			}
-			s.due = s.dueRoom
-			slices.SortFunc(s.due, func(a, b dueEntry) int { return compareEntries(a.key, b.key, a.scope, b.scope) })
+			s.due, s.dueWarmed = s.dueRoom, 0
+			s.spareDue = sortDue(s.due, s.spareDue)
 			return true
 		}
 	}

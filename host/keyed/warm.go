@@ -25,10 +25,13 @@ type warming[S any] struct {
 	scoper Scoper
 	warmer Warmer[S]
 	// warmed is the first of the shard's items that is not.
-	warmed  int
-	scopes  [warmBlock]int64
-	hashes  [warmBlock]uint64
-	entries [warmBlock]*key.Entry[S]
+	warmed int
+	// dueWarmed counts the next due entries that are.
+	dueWarmed  int
+	dueEntries [warmBlock]*key.Entry[S]
+	scopes     [warmBlock]int64
+	hashes     [warmBlock]uint64
+	entries    [warmBlock]*key.Entry[S]
 	// read keeps the compiler from dropping the reads.
 	read int64
 }
@@ -47,6 +50,18 @@ func (s *Shard[S]) warm() {
 	if s.read += read; s.warmer != nil {
 		s.read += s.warmer.Warm(entries)
 	}
+}
+
+// warmDue comes before each timer.
+func (s *Shard[S]) warmDue() {
+	if s.dueWarmed--; s.dueWarmed >= 0 || s.warmer == nil {
+		return
+	}
+	entries := s.dueEntries[:0]
+	for _, due := range s.due[:min(warmBlock, len(s.due))] {
+		entries = append(entries, s.table.At(due.slot))
+	}
+	s.dueWarmed, s.read = len(entries)-1, s.read+s.warmer.Warm(entries)
 }
 
 // Scope is what the Scoper gave for the record in hand.

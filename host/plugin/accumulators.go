@@ -30,6 +30,9 @@ type accumulator struct {
 	written bool
 }
 
+// resting is an accumulator that is in no frame.
+func resting(s status) accumulator { return accumulator{status: s, next: s} }
+
 // accumulators holds states of one size side by side, and each of the others in a buffer of its own.
 type accumulators struct {
 	size    int
@@ -126,7 +129,7 @@ func (a *accumulators) Load(saved []byte) (aggregate.ID, error) {
 		return 0, wrongSize(len(state), a.size)
 	}
 	id := a.New()
-	switch a.all[id].status = status; status {
+	switch a.all[id] = resting(status); status {
 	case filled:
 		a.setState(id, state)
 	case broken:

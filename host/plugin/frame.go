@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"unsafe"
 
 	"wasmflow/abi"
@@ -25,10 +26,12 @@ func (f *frame) request() *abi.Request { return (*abi.Request)(unsafe.Pointer(&f
 
 func (f *frame) fits() bool { return f.used <= len(f.buffer) }
 
+func aligned(size int) int { return (size + abi.Alignment - 1) &^ (abi.Alignment - 1) }
+
 // take reserves aligned room, which is nil if it does not fit.
 func (f *frame) take(size int) (room []byte, address uint32) {
 	start := f.used
-	f.used += (size + abi.Alignment - 1) &^ (abi.Alignment - 1)
+	f.used += aligned(size)
 	if !f.fits() {
 		return nil, f.base
 	}
@@ -135,18 +138,26 @@ func (f *frame) fields(records []*record.Record, columns []column) {
 	}
 }
 
-// state copies in a state, which is new if it is empty, and returns what an event knows it by.
+// slotBytes is the room that a state takes in a frame: itself if all have one size, and else a span.
+func slotBytes(size int) int { return aligned(cmp.Or(size, abi.SpanSize)) }
+
+// state copies in a state, and returns what an event knows it by.
 func (f *frame) state(state []byte, size int) uint32 {
-	if size > 0 {
-		room, address := f.take(size)
-		if n := copy(room, state); n < len(room) {
-			clear(room[n:])
+	slot, address := f.take(slotBytes(size))
+	f.fill(slot, 0, state, size)
+	return address
+}
+
+// fill copies a state, which is new if it is empty, into one of some slots. They are nil if they do not fit.
+func (f *frame) fill(slots []byte, index int, state []byte, size int) {
+	if size == 0 {
+		if text := f.text(record.Borrow(state)); slots != nil {
+			*(*abi.Span)(unsafe.Pointer(&slots[index*abi.SpanSize])) = text
 		}
-		return address
+	} else if slots != nil {
+		slot := slots[index*aligned(size):][:size]
+		if n := copy(slot, state); n < size {
+			clear(slot[n:])
+		}
 	}
-	slot, span := array[abi.Span](f, 1, abi.SpanSize)
-	if bytes := f.text(record.Borrow(state)); slot != nil {
-		slot[0] = bytes
-	}
-	return span.Address
 }

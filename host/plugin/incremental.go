@@ -1,6 +1,8 @@
 package plugin
 
 import (
+	"slices"
+
 	"wasmflow/abi"
 	"wasmflow/host/aggregate"
 	"wasmflow/host/record"
@@ -25,26 +27,37 @@ func (w *incrementalFunction) Flush() {
 	w.release()
 }
 
+// newFrame forgets what a call that came to nothing would have done.
 func (w *incrementalFunction) newFrame() {
 	for _, id := range w.touched {
-		w.all[id].address = 0
+		w.all[id] = resting(w.all[id].status)
 	}
 	w.touched, w.due = w.touched[:0], w.due[:0]
 }
 
-// touch returns an accumulator whose state is in the frame.
-func (w *incrementalFunction) touch(f *frame, id aggregate.ID) *accumulator {
-	a := &w.all[id]
-	if a.address == 0 {
-		w.put(f, id)
+// place puts the states that some steps use in the frame. Which step is the first to use one cannot be predicted, and
+// few are in the cache, so one loop without branches gives out addresses and another copies.
+func (w *incrementalFunction) place(f *frame, steps []step) {
+	all, touched := w.all, slices.Grow(w.touched, 2*len(steps)+1)[:2*len(steps)+1]
+	first, stride, count := f.base+uint32(f.used), uint32(slotBytes(w.size)), uint32(0)
+	touch := func(id aggregate.ID) {
+		address, isNew := all[id].address, uint32(0)
+		if address == 0 {
+			address, isNew = first+count*stride, 1
+		}
+		all[id].address, touched[count] = address, id
+		count += isNew
 	}
-	return a
-}
-
-func (w *incrementalFunction) put(f *frame, id aggregate.ID) {
-	a := &w.all[id]
-	a.address, a.next, a.written = f.state(w.state(id), w.size), a.status, false
-	w.touched = append(w.touched, id)
+	for i := range steps {
+		if touch(steps[i].id); steps[i].op == abi.Merge {
+			touch(aggregate.ID(steps[i].other))
+		}
+	}
+	w.touched = touched[:count]
+	slots, _ := f.take(int(count) * int(stride))
+	for i, id := range w.touched {
+		f.fill(slots, i, w.state(id), w.size)
+	}
 }
 
 func (w *incrementalFunction) write(f *frame, from, to int) {
@@ -53,14 +66,15 @@ func (w *incrementalFunction) write(f *frame, from, to int) {
 		return
 	}
 	steps, records := w.steps[from:to], w.records[from:to]
+	w.place(f, steps)
 	for i := range steps {
 		s := &steps[i]
-		switch a := w.touch(f, s.id); s.op {
+		switch a := &w.all[s.id]; s.op {
 		case abi.Record:
 			a.next, a.written = max(a.next, filled), true
 			f.show(i, abi.Record, a.address, records[i])
 		case abi.Merge:
-			other := w.touch(f, aggregate.ID(s.other))
+			other := &w.all[s.other]
 			a.written = true
 			set(f.events.at(i), w.merge(s, a, other), a.address, abi.NoTime, abi.NoTime, int64(other.address))
 		default:
@@ -104,7 +118,7 @@ func (w *incrementalFunction) read(r *reply, _, _ int) *failure {
 		if a.written {
 			w.setState(id, r.state(a.address, w.size))
 		}
-		a.address, a.status = 0, a.next
+		*a = resting(a.next)
 	}
 	w.touched = w.touched[:0]
 	w.deliverResults()
@@ -113,7 +127,7 @@ func (w *incrementalFunction) read(r *reply, _, _ int) *failure {
 
 func (w *incrementalFunction) fail(index int, fault *record.Fault) {
 	if s := &w.steps[index]; s.op == abi.Merge {
-		w.all[s.id].status = broken
+		w.all[s.id] = resting(broken)
 		w.setFault(s.id, fault)
 	} else {
 		w.outcomes.Failed(s.ticket, fault)

@@ -55,12 +55,12 @@ func (t *Timeline[T]) First() *Point[T] {
 	return &(*t.block(0))[0]
 }
 
-// Latest is the time of the last point, or zero.
-func (t *Timeline[T]) Latest() int64 {
+// Warm brings both ends of the last block into the cache, and returns something that depends on them.
+func (t *Timeline[T]) Warm() int64 {
 	if t.Empty() {
 		return 0
 	}
-	return t.last[len(t.last)-1].Time
+	return t.last[0].Time + t.last[len(t.last)-1].Time
 }
 
 // Ceiling returns the first point at or after a time, or nil.

@@ -72,7 +72,7 @@ type joiner struct {
 // Warm implements keyed.Warmer.
 func (j *joiner) Warm(entries []*key.Entry[sides]) (read int64) {
 	for _, e := range entries {
-		read += e.Item[left].Latest() + e.Item[Right].Latest()
+		read += e.Item[left].Warm() + e.Item[Right].Warm()
 	}
 	return read
 }

@@ -101,7 +101,7 @@ func (h *hopping) usePanes(p *panes) {
 
 func (h *hopping) Warm(entries []*key.Entry[panes]) (read int64) {
 	for _, e := range entries {
-		read += e.Item.Latest()
+		read += e.Item.Warm()
 	}
 	return read
 }

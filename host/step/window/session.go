@@ -35,7 +35,7 @@ func (s *sessions) useEntry(e *key.Entry[sessionList]) {
 
 func (s *sessions) Warm(entries []*key.Entry[sessionList]) (read int64) {
 	for _, e := range entries {
-		read += e.Item.Latest()
+		read += e.Item.Warm()
 	}
 	return read
 }
