@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -54,9 +55,21 @@ func newBroker(log *slog.Logger) *Broker {
 	return &Broker{Log: log, Replicas: 1, lost: map[*nats.Conn]time.Time{}, attempts: map[*attempt]struct{}{}}
 }
 
+// requestTimeout bounds a JetStream request that has no deadline of its own.
+const requestTimeout = time.Minute
+
+// patientHandshake gives a busy server time to greet, and still passes quickly over a host that is down.
+func patientHandshake(client *nats.Options) error {
+	if client.Timeout = 10 * time.Second; client.CustomDialer == nil {
+		client.CustomDialer = &net.Dialer{Timeout: nats.DefaultTimeout}
+	}
+	return nil
+}
+
 func (b *Broker) open(dial dialer) (*Side, error) {
 	conn, js, err := dial(
 		nats.Name("wasmflow"),
+		patientHandshake,
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(200*time.Millisecond),
 		nats.IgnoreAuthErrorAbort(),

@@ -122,13 +122,14 @@ func (o Options) dial(common ...nats.Option) (*nats.Conn, jetstream.JetStream, e
 		return nil, nil, explainDial(err, withoutSecrets(servers))
 	}
 	var js jetstream.JetStream
+	timeout := jetstream.WithDefaultTimeout(requestTimeout)
 	switch domain := cmp.Or(o.Domain, settings.JSDomain); {
 	case domain != "":
-		js, err = jetstream.NewWithDomain(conn, domain)
+		js, err = jetstream.NewWithDomain(conn, domain, timeout)
 	case settings.JSAPIPrefix != "":
-		js, err = jetstream.NewWithAPIPrefix(conn, settings.JSAPIPrefix)
+		js, err = jetstream.NewWithAPIPrefix(conn, settings.JSAPIPrefix, timeout)
 	default:
-		js, err = jetstream.New(conn)
+		js, err = jetstream.New(conn, timeout)
 	}
 	return conn, js, err
 }

@@ -134,7 +134,7 @@ func (b *Broker) serve(folder string, options *server.Options) (*Side, error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot connect to the embedded server: %w", err)
 		}
-		js, err := jetstream.New(conn)
+		js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
 		return conn, js, err
 	})
 }

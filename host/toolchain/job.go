@@ -43,7 +43,7 @@ func (e *MissingError) Error() string {
 func (j *job) run(t tool, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(j.ctx, t.program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.dir, &stdout, &stderr, time.Second
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.dir, &stdout, &stderr, 10*time.Second
 	cmd.Env = append(cmd.Environ(), t.env...)
 	switch err := cmd.Run(); {
 	case err == nil:

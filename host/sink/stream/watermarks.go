@@ -20,7 +20,7 @@ const (
 	watermarkPrefix = "$WASMFLOW.watermarks."
 	announceEvery   = 50 * time.Millisecond
 	// lastAnnouncement is how long Close waits for it. The next run makes up for one that fails.
-	lastAnnouncement = 2 * time.Second
+	lastAnnouncement = 10 * time.Second
 )
 
 // watermarkStream is shared by all pipelines. A KV bucket would keep 64 values for a key, which is three seconds;
