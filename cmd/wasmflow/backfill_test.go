@@ -3,14 +3,13 @@
 package main
 
 import (
-	"fmt"
-	"net"
 	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker"
+	"wasmflow/host/broker/brokertest"
 )
 
 var backfillSpan = []string{"--backfill", "--from", "1970-01-01T00:00:05Z", "--to", "1970-01-01 00:00:30"}
@@ -62,16 +61,15 @@ func TestBackfillOfAFollowedFile(t *testing.T) {
 
 func TestBackfillAndProfileReachAnEmbeddedServer(t *testing.T) {
 	t.Parallel()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	address := brokertest.FreeAddress(t)
 	s := &site{T: t, dir: t.TempDir()}
-	s.must(err)
-	s.must(free.Close())
-	s.flags = []string{"--listen", fmt.Sprint(free.Addr().(*net.TCPAddr).Port)}
+	s.flags = []string{"--listen", strings.TrimPrefix(address, "127.0.0.1:")}
 	s.edit(`nats: {subject: "stats.{k}"}`, "file: out.jsonl")
 	s.run(backfillSpan...).wantExit(2, "give --nats URL")
 	s.once().wantExit(0)
 	run := s.run().await("started an embedded")
-	s.admin, err = broker.Connect(s.Context(), broker.Options{URL: "nats://" + free.Addr().String()})
+	var err error
+	s.admin, err = broker.Connect(s.Context(), broker.Options{URL: "nats://" + address})
 	s.must(err)
 	s.send("a", 11, 21, 12)
 	s.admin.Close()

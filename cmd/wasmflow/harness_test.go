@@ -105,7 +105,7 @@ func (p *process) wantExit(status int, said ...string) *process {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(2 * time.Minute):
+	case <-time.After(2 * brokertest.Patience):
 		_ = p.Process.Signal(syscall.SIGQUIT) // It shows where it is stuck.
 		<-p.exited
 	}

@@ -59,9 +59,9 @@ func TestKillsAndServerRestartsChangeNoResult(t *testing.T) {
 
 func TestKillsOnTheEmbeddedServerChangeNoResult(t *testing.T) {
 	t.Parallel()
-	s := &site{T: t, dir: t.TempDir(), server: brokertest.Start(t)}
-	s.server.Stop() // It was only to find a port.
-	s.flags = []string{"--state", s.path("state"), "--listen", strings.TrimPrefix(s.server.URL, "nats://")}
+	address := brokertest.FreeAddress(t)
+	s := &site{T: t, dir: t.TempDir(), server: &brokertest.Server{URL: "nats://" + address}}
+	s.flags = []string{"--state", s.path("state"), "--listen", address}
 	visit := func(look func()) {
 		var err error
 		s.admin, err = broker.Embed(broker.Options{Dir: filepath.Join(s.path("state"), "nats")})

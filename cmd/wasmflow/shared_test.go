@@ -49,13 +49,13 @@ func freeze(s *sharedSite, role string, victim *process) {
 
 // loseServer stops the server that leads a stream, and brings it back when the workers have got over that.
 func (s *sharedSite) loseServer(stream string) {
-	var leader string
-	brokertest.Eventually(s, "every copy of "+stream+" is current", func() bool {
+	server := s.servers[brokertest.Leader(s, func() *jetstream.ClusterInfo {
 		cluster := s.stream(stream).CachedInfo().Cluster
-		leader = cluster.Leader
-		return len(cluster.Replicas) == 2 && cluster.Replicas[0].Current && cluster.Replicas[1].Current
-	})
-	server := s.servers[leader[len("n")]-'0']
+		if cluster == nil || len(cluster.Replicas) != 2 || !cluster.Replicas[0].Current || !cluster.Replicas[1].Current {
+			return nil // Every copy must be current before one is lost.
+		}
+		return cluster
+	})]
 	began := time.Now()
 	server.Stop()
 	s.awaitFlow()

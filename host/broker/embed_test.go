@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker"
+	"wasmflow/host/broker/brokertest"
 )
 
 func embed(t *testing.T, options broker.Options) *broker.Broker {
@@ -68,10 +69,10 @@ func TestOthersCannotReachTheOwnSide(t *testing.T) {
 	must(t, err)
 	create(t, b, jetstream.StreamConfig{})
 
-	other, err := nats.Connect(b.URL)
+	other, err := nats.Connect(b.URL, nats.Timeout(brokertest.Patience))
 	must(t, err)
 	defer other.Close()
-	js, err := jetstream.New(other)
+	js, err := jetstream.New(other, jetstream.WithDefaultTimeout(brokertest.Patience))
 	must(t, err)
 	_, err = js.Stream(t.Context(), "s")
 	must(t, err)

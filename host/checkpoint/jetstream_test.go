@@ -214,7 +214,11 @@ func TestLossOfOneServerInThree(t *testing.T) {
 	if info.Config.Replicas != 3 {
 		t.Fatalf("%d replicas", info.Config.Replicas)
 	}
-	leader := int(info.Cluster.Leader[1] - '0')
+	leader := brokertest.Leader(t, func() *jetstream.ClusterInfo {
+		info, err := store.journal.stream.Info(t.Context())
+		must(t, err)
+		return info.Cluster
+	})
 	servers[leader].Stop()
 	must(t, store.Append(t.Context(), 10, []byte("ten")))
 	must(t, store.Save(t.Context(), sample))

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/crew"
 	"wasmflow/host/exchange"
 )
@@ -184,7 +185,7 @@ func (w *worker) follow(link exchange.Link) error {
 // working waits for a new round with so many workers, and returns its leader and how long that took.
 func (s *site) working(workers int) (*worker, time.Duration) {
 	s.t.Helper()
-	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(5 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < brokertest.Patience; time.Sleep(5 * time.Millisecond) {
 		var last round
 		if s.locked(func() { last = s.last }); last.at.After(began) && last.workers == workers {
 			return last.leader, last.at.Sub(began)
@@ -212,7 +213,7 @@ func (s *site) wantEnd(w *worker) {
 	s.t.Helper()
 	select {
 	case <-w.done:
-	case <-time.After(30 * time.Second):
+	case <-time.After(brokertest.Patience):
 		s.t.Fatal("a worker does not end")
 	}
 	if w.err != nil {

@@ -58,7 +58,7 @@ func take(link Link, from int, lane Lane) ([]byte, error) {
 		return frame, nil
 	case <-link.Failed():
 		return nil, link.Err()
-	case <-time.After(time.Minute):
+	case <-time.After(brokertest.Patience):
 		return nil, errors.New("nothing arrives")
 	}
 }
@@ -235,14 +235,16 @@ func TestAMissingPermissionIsNotRecoverable(t *testing.T) {
 func TestLinksOutlastTheStreamsLeader(t *testing.T) {
 	t.Parallel()
 	servers := brokertest.Cluster(t)
-	info := streamOf(t, connect(t, servers[0])[0]).CachedInfo()
+	first := connect(t, servers[0])[0]
+	info := streamOf(t, first).CachedInfo()
 	if info.Config.Replicas != 3 {
 		t.Fatalf("the stream has %d replicas", info.Config.Replicas)
 	}
-	leader := int(info.Cluster.Leader[1] - '0')
+	leader := brokertest.Leader(t, func() *jetstream.ClusterInfo { return streamOf(t, first).CachedInfo().Cluster })
 	var crew []*JetStream
 	for len(crew) < 2 { // A worker may connect to any server.
-		if j := connect(t, servers[(leader+1)%3])[0]; j.side.Conn.ConnectedServerName() != info.Cluster.Leader {
+		if j := connect(t, servers[(leader+1)%3])[0]; j.side.Conn.ConnectedUrl() != servers[leader].URL {
+			j.patience = brokertest.Patience // Votes may split.
 			crew = append(crew, j)
 		}
 	}

@@ -67,7 +67,11 @@ func TestSilentHolderLosesTheLeaseAndLearnsIt(t *testing.T) {
 	if err := frozen.Confirm(t.Context()); !errors.Is(err, lease.ErrLost) || next.Token <= frozen.Token {
 		t.Fatalf("the frozen holder got %v; tokens %d and %d", err, frozen.Token, next.Token)
 	}
-	<-frozen.Lost()
+	select {
+	case <-frozen.Lost():
+	case <-time.After(brokertest.Patience):
+		t.Fatal("the frozen holder is not told of its loss")
+	}
 	frozen.Release()
 	wantHeld(t, server.Connect())
 }

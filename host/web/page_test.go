@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/runner"
 	"wasmflow/host/status"
 	"wasmflow/host/web"
@@ -92,6 +93,7 @@ func openTab(t *testing.T) *tab {
 	}
 	must(t, err)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.WSURLReadTimeout(brokertest.Patience),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
 	t.Cleanup(stop)
@@ -124,7 +126,7 @@ func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 func (b *tab) await(format string, args ...any) {
 	b.Helper()
 	expression := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(brokertest.Patience); ; time.Sleep(50 * time.Millisecond) {
 		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
 		if must(b, err); holds {
 			return

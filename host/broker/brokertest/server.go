@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker"
 )
@@ -32,7 +32,7 @@ type Server struct {
 // Start runs a server. config is added to its configuration file.
 func Start(t testing.TB, config ...string) *Server {
 	t.Helper()
-	address := freeAddress(t)
+	address := FreeAddress(t)
 	s := &Server{URL: "nats://" + address, Dir: t.TempDir(), t: t}
 	s.config = filepath.Join(s.Dir, "server.conf")
 	text := fmt.Sprintf("listen: %q\njetstream: {store_dir: %q}\n%s\n", address, filepath.ToSlash(s.Dir), strings.Join(config, "\n"))
@@ -45,13 +45,13 @@ func Start(t testing.TB, config ...string) *Server {
 // Cluster runs three servers, and returns when they have chosen a leader.
 func Cluster(t testing.TB) []*Server {
 	t.Helper()
-	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
+	routes := []string{FreeAddress(t), FreeAddress(t), FreeAddress(t)}
 	var servers []*Server
 	for i, route := range routes {
 		servers = append(servers, Start(t, fmt.Sprintf("server_name: n%d\ncluster: {name: test, listen: %q, routes: [\"nats://%s\"]}",
 			i, route, strings.Join(routes, `", "nats://`))))
 	}
-	conn, err := nats.Connect(servers[0].URL)
+	conn, err := nats.Connect(servers[0].URL, nats.Timeout(Patience))
 	Must(t, err)
 	defer conn.Close()
 	js, err := conn.JetStream(nats.MaxWait(250 * time.Millisecond))
@@ -66,6 +66,20 @@ func Cluster(t testing.TB) []*Server {
 		return err != nil
 	})
 	return servers
+}
+
+// Leader asks about a stream or consumer until it has a leader, and returns that one's index among the servers of Cluster.
+func Leader(t testing.TB, ask func() *jetstream.ClusterInfo) (index int) {
+	t.Helper()
+	Eventually(t, "there is a leader", func() bool {
+		cluster := ask()
+		if cluster == nil {
+			return false
+		}
+		_, err := fmt.Sscanf(cluster.Leader, "n%d", &index)
+		return err == nil
+	})
+	return index
 }
 
 // Stop shuts the server down, if it runs.
@@ -121,35 +135,18 @@ func (s *Server) ConnectWith(options broker.Options) *broker.Broker {
 	return b
 }
 
-// Eventually waits for a condition, and fails the test after 30 s.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// given holds the addresses that this process has handed out, which are free while their servers are stopped.
-var given sync.Map
-
-// freeAddress stays below the ports that the system hands out, since one of those could be taken before it is used.
-func freeAddress(t testing.TB) (address string) {
+// FreeAddress returns one on loopback that no other test is given, in any process, until this one ends.
+// It stays below the ports that the system hands out, since one of those could be taken before it is used.
+func FreeAddress(t testing.TB) (address string) {
 	t.Helper()
 	Eventually(t, "a port is free", func() bool {
 		address = fmt.Sprint("127.0.0.1:", 10000+rand.IntN(22000))
-		if _, taken := given.LoadOrStore(address, true); taken {
+		// The UDP port of the same number is the claim, which holds while a server is stopped.
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
 			return false
 		}
+		t.Cleanup(func() { _ = claim.Close() })
 		listener, err := net.Listen("tcp", address)
 		// A process that is being started holds a copy of the listener for a moment, and would pass for the server.
 		return err == nil && listener.Close() == nil && !listens(address)

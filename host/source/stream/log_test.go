@@ -85,7 +85,7 @@ func (w *world) tryOpen(options Options, from source.Cursor) (*Log, error) {
 func subjects(names ...string) Options { return Options{Subjects: names} }
 
 func (w *world) read(l *Log) (*source.Chunk, error) {
-	ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(w.Context(), brokertest.Patience)
 	defer cancel()
 	chunk, before := new(source.Chunk), l.Cursor()
 	chunk.Reset()
@@ -98,7 +98,7 @@ func (w *world) read(l *Log) (*source.Chunk, error) {
 
 // readTo returns the sequences that are read before the cursor passes last, or before an error.
 func (w *world) readTo(l *Log, last int64) (sequences []int64, err error) {
-	for deadline := time.Now().Add(time.Minute); l.Cursor().Position <= last && err == nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(brokertest.Patience); l.Cursor().Position <= last && err == nil && time.Now().Before(deadline); {
 		var chunk *source.Chunk
 		chunk, err = w.read(l)
 		for _, msg := range chunk.Messages {
@@ -264,9 +264,11 @@ func TestLossOfOneServerInThree(t *testing.T) {
 	w := worldOn(t, servers[0], jetstream.StreamConfig{})
 	w.publish(100, 100<<10, "in.a")
 	l := w.open(subjects("in.>"), source.Cursor{})
-	info, err := w.stream.Consumer(t.Context(), l.consumer.name)
-	must(t, err)
-	servers[info.CachedInfo().Cluster.Leader[1]-'0'].Stop()
+	servers[brokertest.Leader(t, func() *jetstream.ClusterInfo {
+		consumer, err := w.stream.Consumer(t.Context(), l.consumer.name)
+		must(t, err)
+		return consumer.CachedInfo().Cluster
+	})].Stop()
 	w.want(l, 100, span(1, 100))
 }
 

@@ -1,0 +1,41 @@
+package brokertest
+
+import (
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for what is sure to happen. It holds a cold build on a loaded machine.
+const Patience = 2 * time.Minute
+
+// Eventually waits for a condition, and fails the test when Patience is over.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// BarringStalls is for what holds only if the machine does not pause at the wrong moment. It fails the test if five
+// tries in a row return an error.
+func BarringStalls(t testing.TB, try func() error) {
+	t.Helper()
+	for range 5 {
+		err := try()
+		if err == nil {
+			return
+		}
+		t.Log(err)
+	}
+	t.Fatal("each try failed")
+}
+
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
