@@ -102,7 +102,9 @@ func (s *site) killOften(disturb func(*rand.Rand)) {
 		}
 	}
 	stopFeeding()
-	feeding.Wait()
+	if feeding.Wait(); !s.admin.Embedded { // That one has died with its run.
+		s.endInput()
+	}
 	s.once().wantExit(0)
 	write(s, s.dir, "clicks.yaml", killedPipeline, "calm")
 	s.once().wantExit(0)
@@ -130,6 +132,15 @@ func (s *site) feed(ctx context.Context) {
 		}
 		_, _ = conn.Request("in.clicks", lines, 100*time.Millisecond)
 	}
+}
+
+// endInput returns when no input is left on its way to the stream, so that two runs will read the same.
+func (s *site) endInput() {
+	s.Helper()
+	s.must(s.admin.Retry(s.Context(), "end the input", func(ctx context.Context) error {
+		_, err := s.admin.Data.JS.Publish(ctx, "in.clicks", []byte("not JSON"))
+		return err
+	}))
 }
 
 func (s *site) wantSameAsUndisturbed() {

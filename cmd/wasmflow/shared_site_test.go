@@ -140,11 +140,15 @@ func (s *sharedSite) signal(p *process, signal os.Signal) { s.must(p.Process.Sig
 
 // pick returns the worker that holds the lease, or one that does not.
 func (s *sharedSite) pick(leader bool) *process {
-	value, err := s.admin.Own.Register("KV_wasmflow", "$KV.wasmflow.shared.run").Read(s.Context())
-	s.must(err)
+	s.Helper()
 	var holder lease.Holder
-	s.must(json.Unmarshal(value, &holder))
-	return s.workers[slices.IndexFunc(s.workers, func(p *process) bool { return (p.Process.Pid == holder.PID) == leader })]
+	holds := func(p *process) bool { return p.Process.Pid == holder.PID }
+	brokertest.Eventually(s, "a worker holds the lease", func() bool {
+		value, err := s.admin.Own.Register("KV_wasmflow", "$KV.wasmflow.shared.run").Read(s.Context())
+		s.must(err)
+		return json.Unmarshal(value, &holder) == nil && slices.ContainsFunc(s.workers, holds)
+	})
+	return s.workers[slices.IndexFunc(s.workers, func(p *process) bool { return holds(p) == leader })]
 }
 
 // awaitFlow returns when a record that is yet to be fed has given its result, and says how long that took.
@@ -191,17 +195,21 @@ func (s *sharedSite) awaitCrew() {
 // stats returns what the stream holds for one pipeline, by the rest of the subject.
 func (s *sharedSite) stats(name string) map[string][]string {
 	prefix := "stats." + name + "."
-	consumer, err := s.stream("STATS").OrderedConsumer(s.Context(), jetstream.OrderedConsumerConfig{FilterSubjects: []string{prefix + ">"}})
+	// The consumer may be on a replica that is behind, so it is the leader that says where the end is.
+	stream := s.stream("STATS")
+	last, err := stream.GetLastMsgForSubject(s.Context(), prefix+">")
+	s.must(err)
+	consumer, err := stream.OrderedConsumer(s.Context(), jetstream.OrderedConsumerConfig{FilterSubjects: []string{prefix + ">"}})
 	s.must(err)
 	messages, err := consumer.Messages()
 	s.must(err)
 	defer messages.Stop()
 	for all := map[string][]string{}; ; {
-		message, err := messages.Next(jetstream.NextMaxWait(30 * time.Second))
+		message, err := messages.Next(jetstream.NextMaxWait(brokertest.Patience))
 		s.must(err)
 		place := strings.TrimPrefix(message.Subject(), prefix)
 		all[place] = append(all[place], string(message.Data()))
-		if meta, err := message.Metadata(); err != nil || meta.NumPending == 0 {
+		if meta, err := message.Metadata(); err != nil || meta.Sequence.Stream >= last.Sequence {
 			slices.Sort(all["paid"]) // The order of a join depends on how its two sources were merged.
 			return all
 		}
@@ -218,6 +226,7 @@ func (s *sharedSite) wantUndisturbedResults(swapped bool) {
 		})
 	}
 	s.stopFeeding()
+	s.endInput()
 	for _, p := range s.workers {
 		s.signal(p, os.Interrupt)
 	}

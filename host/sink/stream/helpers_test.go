@@ -78,20 +78,29 @@ func replay(t testing.TB, b *broker.Broker, options stream.Options, mark []byte,
 func stored(t testing.TB, b *broker.Broker, name, lineage string) (messages []jetstream.Msg) {
 	t.Helper()
 	must(t, b.Retry(t.Context(), "read", func(ctx context.Context) error {
-		consumer, err := b.Data.JS.CreateConsumer(ctx, name, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy})
+		// The consumer may be on a replica that is behind, so it is the leader that says how many there are.
+		found, err := b.Data.Stream(ctx, name)
+		if messages = nil; err != nil || found.CachedInfo().State.Msgs == 0 {
+			return err
+		}
+		consumer, err := found.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy})
 		if err != nil {
 			return err
 		}
-		fetched, err := consumer.Fetch(max(1, int(consumer.CachedInfo().NumPending)))
-		if messages = nil; err != nil || consumer.CachedInfo().NumPending == 0 {
+		left := int(found.CachedInfo().State.Msgs)
+		fetched, err := consumer.Fetch(left, jetstream.FetchMaxWait(5*time.Second))
+		if err != nil {
 			return err
 		}
 		for m := range fetched.Messages() {
-			if m.Headers().Get(stream.LineageHeader) == lineage {
+			if left--; m.Headers().Get(stream.LineageHeader) == lineage {
 				messages = append(messages, m)
 			}
 		}
-		return fetched.Error()
+		if left > 0 {
+			return fmt.Errorf("%w: %d messages have not come", broker.ErrAgain, left)
+		}
+		return nil
 	}))
 	return messages
 }

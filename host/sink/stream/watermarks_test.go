@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -34,8 +35,10 @@ func TestWatermarksFollowTheirMessages(t *testing.T) {
 	}
 	// await checks each watermark up to the one given, which is the number of messages before it.
 	await := func(until int64) (count int) {
+		ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
+		defer cancel()
 		for count = 1; ; count++ {
-			w, err := live.Next(t.Context())
+			w, err := live.Next(ctx)
 			must(t, err)
 			if w.Sink != "test.out" || w.Sequence != uint64(min(max(w.Time, 0), 200)) {
 				t.Fatalf("got %+v", w)
