@@ -3,6 +3,7 @@ package broker_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"strings"
@@ -47,8 +48,9 @@ func wantError(t *testing.T, err error, phrases ...string) {
 }
 
 func publish(ctx context.Context, b *broker.Broker, subject string) error {
+	once := jetstream.WithMsgID(rand.Text()) // A try that has timed out may have been stored.
 	return b.Retry(ctx, "publish to "+subject, func(ctx context.Context) error {
-		_, err := b.Data.JS.Publish(ctx, subject, []byte("x"))
+		_, err := b.Data.JS.Publish(ctx, subject, []byte("x"), once)
 		return err
 	})
 }
@@ -107,7 +109,7 @@ func TestRetryGivesUpWhereWaitingCannotHelp(t *testing.T) {
 	t.Parallel()
 	server := brokertest.Start(t, `authorization: {users: [{user: u, password: p, permissions: {publish: {deny: s.secret}, subscribe: {deny: private}}}]}`)
 	b := server.ConnectWith(broker.Options{User: "u", Password: "p"})
-	create(t, b, jetstream.StreamConfig{MaxMsgSize: 8})
+	create(t, b, jetstream.StreamConfig{MaxMsgSize: 80})
 	wantError(t, publish(t.Context(), b, "s.secret"), `Publish to "s.secret"`, "docs/nats.md")
 	must(t, publish(t.Context(), b, "s.open"))
 	_, err := b.Data.Subscribe(t.Context(), "private", func(*nats.Msg) {})

@@ -43,9 +43,9 @@ func TestConsumersThatNeverAnswerAreReplacedAndRemoved(t *testing.T) {
 			send()
 		}
 	})
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
 	defer cancel()
-	consumer, err := side.CreateConsumer(ctx, "in", jetstream.ConsumerConfig{})
+	consumer, err := side.CreateConsumer(ctx, "in", jetstream.ConsumerConfig{InactiveThreshold: time.Hour})
 	must(t, err)
 	brokertest.Eventually(t, "one consumer is left", func() bool {
 		info, err := stream.Info(ctx)

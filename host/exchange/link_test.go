@@ -199,8 +199,12 @@ func TestTroubleFailsTheLink(t *testing.T) {
 			t.Parallel()
 			server := brokertest.Start(t)
 			crew := connect(t, server, server)
-			crew[1].patience = time.Second
-			links := openAll(t, crew, "a")
+			first := slices.Clone(crew)
+			if words == "lost a message" { // Only waiting shows that.
+				first[1] = connect(t, server)[0]
+				first[1].patience = time.Second
+			}
+			links := openAll(t, first, "a")
 			converse(t, links, 10, 100)
 			cause(t, server, crew)
 			wantBroken(t, links[1], words)
@@ -212,13 +216,19 @@ func TestTroubleFailsTheLink(t *testing.T) {
 
 func TestASilentServerFailsTheLinkAndFreesSend(t *testing.T) {
 	t.Parallel()
-	proxy := brokertest.Start(t).Proxy()
-	crew := connect(t, proxy.Server, proxy.Server)
-	crew[0].patience = 500 * time.Millisecond
-	link := open(t, crew, "a", 0)
-	proxy.Mute()
-	link.Send(1, 0, make([]byte, 2*windowBytes))
-	wantBroken(t, link, "has taken nothing")
+	server := brokertest.Start(t)
+	brokertest.BarringStalls(t, func() error { // After a stall the receiver may be the first to give up.
+		proxy := server.Proxy()
+		crew := connect(t, proxy.Server, proxy.Server)
+		crew[0].patience = 500 * time.Millisecond
+		link := open(t, crew, "a", 0)
+		proxy.Mute()
+		link.Send(1, 0, make([]byte, 2*windowBytes))
+		if wantBroken(t, link, ""); !strings.Contains(link.Err().Error(), "has taken nothing") {
+			return link.Err()
+		}
+		return nil
+	})
 }
 
 func TestAMissingPermissionIsNotRecoverable(t *testing.T) {

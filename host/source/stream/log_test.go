@@ -201,8 +201,16 @@ func TestBacklogIsBoundedAndNotCaughtUp(t *testing.T) {
 	w.publish(1, 6<<20, "in.a")
 	w.publish(pullMessages+100, 0, "in.a")
 	const last = pullMessages + 201
-	l := w.open(subjects("in.>"), source.Cursor{})
-	brokertest.Eventually(t, "the pull is served", func() bool { return len(l.consumer.inbox) >= pullBytes/(101<<10) })
+	var l *Log
+	served := func() bool { return len(l.consumer.inbox) >= pullBytes/(101<<10) }
+	brokertest.BarringStalls(t, func() error {
+		l = w.open(subjects("in.>"), source.Cursor{})
+		brokertest.Eventually(t, "the pull is over", func() bool { return served() || time.Since(l.consumer.pulled) > pullLifetime })
+		if !served() {
+			return errors.New("the pull has expired unserved")
+		}
+		return nil
+	})
 	if ahead := len(l.consumer.inbox); ahead > pullBytes/(100<<10) || l.Pending() != last-1 {
 		t.Fatalf("%d messages were read ahead, and %d are pending", ahead, l.Pending())
 	}
@@ -218,30 +226,34 @@ func TestBacklogIsBoundedAndNotCaughtUp(t *testing.T) {
 
 func TestTimePassesOnlyWhileTheServerAnswers(t *testing.T) {
 	w := newWorld(t, jetstream.StreamConfig{})
-	proxy := w.server.Proxy()
-	before := time.Now().Add(-10 * time.Second).UnixMilli()
-	l, err := Open(t.Context(), proxy.Connect(), subjects("in.a"), source.Cursor{})
-	must(t, err)
-	defer l.Close()
-	for range 3 {
-		chunk, err := w.read(l)
+	brokertest.BarringStalls(t, func() error { // A stall may hold back a heartbeat from before the silence.
+		proxy := w.server.Proxy()
+		before := time.Now().Add(-10 * time.Second).UnixMilli()
+		l, err := Open(t.Context(), proxy.Connect(), Options{Subjects: []string{"in.a"}, Start: Start{New: true}}, source.Cursor{})
 		must(t, err)
-		if !chunk.CaughtUp || len(chunk.Messages) > 0 || chunk.Clock < before || chunk.Clock > time.Now().UnixMilli() {
-			t.Fatalf("an idle log gave %+v", chunk)
+		defer l.Close()
+		first := l.Cursor().Position
+		for range 3 {
+			chunk, err := w.read(l)
+			must(t, err)
+			if !chunk.CaughtUp || len(chunk.Messages) > 0 || chunk.Clock < before || chunk.Clock > time.Now().UnixMilli() {
+				t.Fatalf("an idle log gave %+v", chunk)
+			}
 		}
-	}
-	proxy.Mute()
-	w.publish(2, 1, "in.a")
-	time.Sleep(recent + source.Heartbeat)
-	ctx, cancel := context.WithTimeout(t.Context(), recent)
-	defer cancel()
-	if err := l.Read(ctx, new(source.Chunk), 1); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("a Read with the server silent returned %v", err)
-	}
-	proxy.Cut()
-	if chunk, err := w.read(l); err != nil || len(chunk.Messages) == 0 || chunk.Messages[0].Position != 1 {
-		t.Fatalf("after the silence came %+v and %v", chunk, err)
-	}
+		proxy.Mute()
+		w.publish(2, 1, "in.a")
+		time.Sleep(recent + source.Heartbeat)
+		ctx, cancel := context.WithTimeout(t.Context(), recent)
+		defer cancel()
+		if err := l.Read(ctx, new(source.Chunk), 1); !errors.Is(err, context.DeadlineExceeded) {
+			return errors.Join(errors.New("a Read with the server silent has returned"), err)
+		}
+		proxy.Cut()
+		if chunk, err := w.read(l); err != nil || len(chunk.Messages) == 0 || chunk.Messages[0].Position != first {
+			t.Fatalf("after the silence came %+v and %v", chunk, err)
+		}
+		return nil
+	})
 }
 
 func TestRestartsAndEditsOfTheStream(t *testing.T) {

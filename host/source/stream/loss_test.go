@@ -7,6 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/source"
 )
 
@@ -59,11 +60,21 @@ func TestOtherSubjectsAreNoLoss(t *testing.T) {
 	for _, filter := range [][]string{{"in.a"}, {"in.a", "in.c"}} {
 		t.Run(filter[len(filter)-1], func(t *testing.T) {
 			w := newWorld(t, jetstream.StreamConfig{MaxMsgs: 5})
-			l := w.open(subjects(filter...), source.Cursor{})
-			w.publish(100, 1, "in.b")
-			w.want(l, 100, nil)
+			var l *Log
+			var last int64
+			brokertest.BarringStalls(t, func() error { // With no open pull, the log cannot know what the stream has dropped.
+				l = w.open(subjects(filter...), source.Cursor{})
+				w.publish(100, 1, "in.b")
+				last += 100
+				got, err := w.readTo(l, last)
+				if len(got) > 0 {
+					t.Fatalf("read %v", got)
+				}
+				return err
+			})
+			w.want(l, last, nil)
 			w.publish(2, 1, "in.b", "in.a")
-			w.want(w.open(subjects(filter...), l.Cursor()), 102, []int64{102})
+			w.want(w.open(subjects(filter...), l.Cursor()), last+2, []int64{last + 2})
 		})
 	}
 }
