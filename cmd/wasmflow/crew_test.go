@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker/brokertest"
+	"wasmflow/host/lease"
 	"wasmflow/host/status"
 )
 
@@ -41,6 +43,16 @@ func (s *site) crew(count int) (workers []*process) {
 	return workers
 }
 
+// awaitAny waits until workers have said some things. After a stall, another than the first may lead.
+func (s *site) awaitAny(workers []*process, says ...string) {
+	s.Helper()
+	for _, words := range says {
+		brokertest.Eventually(s, "a worker says "+words, func() bool {
+			return slices.ContainsFunc(workers, func(p *process) bool { return strings.Contains(p.stderr.String(), words) })
+		})
+	}
+}
+
 func TestCrewRollsBackAVersionThatHasMigratedState(t *testing.T) {
 	s := newSwapSite(t)
 	s.filesInStats = true
@@ -49,11 +61,11 @@ func TestCrewRollsBackAVersionThatHasMigratedState(t *testing.T) {
 	s.pass("a 1 1")
 	s.step(totals("mark: 2"))
 	s.must(workers[1].Process.Signal(syscall.SIGHUP))
-	workers[0].await("swapped it")
+	s.awaitAny(workers, "swapped it")
 	s.pass("a 2 2")
 	s.swap(totals("mark: 3, scale: 2, migrates: true, fail_from: 0"), "is migrated")
 	s.put("a 3 4")
-	workers[0].await("rolled back")
+	s.awaitAny(workers, "rolled back")
 	s.wantTotals("1 by 1", "3 by 2", "7 by 2")
 	s.wantRejected(0)
 }
@@ -70,7 +82,7 @@ func TestCrewRefusesAMigrationThatFailsOnAnyWorker(t *testing.T) {
 		s.call("swap").start().wantExit(2, "step it", "the chameleon balks")
 		want = append(want, fmt.Sprint(sum, " by 1"))
 	}
-	workers[0].await("cannot restore step it").await("cannot follow") // The one is a follower's key, and the other its own.
+	s.awaitAny(workers, "cannot restore step it", "cannot follow") // The one is a follower's key, and the other the leader's.
 	s.awaitWorkers(2)
 
 	// The journal after a swap belongs to the new version, though the stored state is the old one's.
@@ -167,7 +179,21 @@ func TestStatusShowsTheBacklogOfAFollowersStream(t *testing.T) {
 	for range 300 { // That is more than a run reads ahead of a full sink.
 		s.publish(fmt.Sprintf(`{"text":%q}`, strings.Repeat("x", 200_000)))
 	}
-	s.run("--shared", "--parallelism", "1")
-	s.run("--shared", "--parallelism", "1")
-	s.awaitReport("the stream has a backlog", func(r *status.Report) bool { return len(r.Workers) == 2 && r.Sources[1].Input.Backlog > 0 })
+	// Nobody is let in while the sink is full, so both must be there when the first leader calls the roll.
+	brokertest.BarringStalls(t, func() error {
+		held, err := lease.Acquire(s.Context(), s.admin, lease.Options{Pipeline: "clicks"})
+		s.must(err)
+		flags := []string{"--shared", "--fresh", "--parallelism", "1"}
+		for _, p := range []*process{s.run(flags...), s.run(flags...)} {
+			defer p.await("standing by").kill()
+		}
+		held.Release()
+		s.awaitReport("the stream has a backlog", func(r *status.Report) bool {
+			if len(r.Workers) == 1 {
+				err = errors.New("one worker has begun alone")
+			}
+			return err != nil || len(r.Workers) == 2 && r.Sources[1].Input.Backlog > 0
+		})
+		return err
+	})
 }
