@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/runner"
 	"wasmflow/host/status"
+	"wasmflow/host/toolchain"
 )
 
 const sensorsPipeline = `name: sensors
@@ -50,7 +52,7 @@ func startSensors(t *testing.T, prepare func(*sensors), oldNew ...string) *senso
 		prepare(s)
 	}
 	s.start()
-	for deadline := time.Now().Add(2 * time.Minute); s.ask().Phase != status.Running; time.Sleep(50 * time.Millisecond) { // Plugins may have to be built.
+	for deadline := time.Now().Add(brokertest.Patience); s.ask().Phase != status.Running; time.Sleep(50 * time.Millisecond) { // Plugins may have to be built.
 		if time.Now().After(deadline) {
 			t.Fatal("the run did not start")
 		}
@@ -91,12 +93,21 @@ func (s *sensors) ask() *status.Report {
 	return r
 }
 
-// want waits until status names a cause, at a level and with some words, and fails if it takes anything else for a problem.
+// ofRecords are the causes that no stall of the machine can bring about.
+var ofRecords = []status.Cause{status.AllRejected, status.AllFiltered, status.ManyRejected, status.FutureTimes, status.Paused}
+
+// want waits until status names a cause, at a level and with some words, and fails if it takes anything else for a
+// problem. One that may be true after a stall has to last.
 func (s *sensors) want(cause status.Cause, level status.Level, words ...string) *status.Report {
 	s.Helper()
+	const lasting = 30
 	var r *status.Report
-	for held, deadline := 0, time.Now().Add(time.Minute); held < 3; time.Sleep(300 * time.Millisecond) {
-		if r = s.ask(); r.Level == status.Problem && r.Cause != cause && r.Cause != status.NoInput || time.Now().After(deadline) {
+	for held, wrong, deadline := 0, 0, time.Now().Add(brokertest.Patience); held < 3; time.Sleep(300 * time.Millisecond) {
+		r = s.ask()
+		if wrong++; r.Level != status.Problem || r.Cause == cause || r.Cause == status.NoInput {
+			wrong = 0
+		}
+		if wrong >= lasting || wrong > 0 && slices.Contains(ofRecords, r.Cause) || time.Now().After(deadline) {
 			s.Fatalf("status names %s (%s), want %s (%s) with %q:\n%s", r.Cause, r.Level, cause, level, words, r.Text())
 		}
 		if held++; r.Cause != cause || r.Level != level || !hasAll(r.Sentence+" "+r.Advice, words...) {
@@ -128,7 +139,7 @@ var causes = map[string]func(t *testing.T){
 		startSensors(t, nil).want(status.NoInput, status.Problem, "source `sensors`", "sensors.>")
 	},
 	"silent": func(t *testing.T) {
-		s := startSensors(t, nil)
+		s := startSensors(t, nil, "bound: 0", "bound: 0, idle: 5m")
 		s.sendAt("sensors.7", time.Now().UnixMilli())
 		s.keepFlowing()
 		s.want(status.Silent, status.Problem, "`sensors.7`, which has sent nothing for", "It becomes idle in")
@@ -154,7 +165,7 @@ var causes = map[string]func(t *testing.T){
 		s.want(status.Lagging, status.Problem, "`sensors.7`, whose event time lies 1m30s behind")
 	},
 	"expected": func(t *testing.T) {
-		s := startSensors(t, nil, "bound: 0", "bound: 0, expect: [sensors.9]")
+		s := startSensors(t, nil, "bound: 0", "bound: 0, idle: 5m, expect: [sensors.9]")
 		s.keepFlowing()
 		s.want(status.Missing, status.Problem, "`sensors.9`, which is expected and has sent nothing")
 	},
@@ -211,14 +222,13 @@ var causes = map[string]func(t *testing.T){
 	},
 	"paused": func(t *testing.T) {
 		s := startSensors(t, nil, "aggregate: {n: count()}", "config: {field: absent}, plugin: "+inRepository(t, "examples/languages/go"))
-		for range 20 {
-			s.sendAt("sensors.1", s.began)
-		}
+		// As one message, the records cannot be parted into batches that are too short to pause a run.
+		brokertest.Must(t, s.client.Data.Conn.Publish("sensors.1", bytes.Repeat(fmt.Appendf(nil, `{"k":1,"t":%d}`+"\n", s.began), 20)))
 		s.want(status.Paused, status.Problem, "fails on every record")
 		s.wantPage("readyz", 503, "paused")
 	},
 	"join": func(t *testing.T) {
-		s := startSensors(t, nil, "steps:", `  alarms: {nats: {subject: "alarms.>"}, time: t, watermark: {bound: 0}}
+		s := startSensors(t, nil, "steps:", `  alarms: {nats: {subject: "alarms.>"}, time: t, watermark: {bound: 0, idle: 5m}}
 steps:`, "window: {tumble: 1s, aggregate: {n: count()}}", "{from: sensors, join: {with: alarms, key: k, tumble: 1s}}")
 		s.sendAt("alarms.1", time.Now().UnixMilli())
 		s.keepFlowing()
@@ -255,6 +265,10 @@ steps:`, "window: {tumble: 1s, aggregate: {n: count()}}", "{from: sensors, join:
 
 // The runs mostly wait, so many go on at once.
 func TestStatusNamesEachCauseAndNoOther(t *testing.T) {
+	for _, folder := range []string{"plugins/punctuated", "examples/languages/go"} { // A build would stall the others.
+		_, err := toolchain.Load(t.Context(), inRepository(t, folder))
+		brokertest.Must(t, err)
+	}
 	var all sync.WaitGroup
 	places := make(chan struct{}, 8)
 	for name, test := range causes {

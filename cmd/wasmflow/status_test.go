@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -31,26 +32,39 @@ func fetchPage(p *process, path string) (code int, body string) {
 	return response.StatusCode, string(data)
 }
 
-func (s *sensors) wantPage(path string, code int, words ...string) string {
+// awaitAnswer asks until an answer has some words, since one that comes just after a stall may tell of that.
+func (s *sensors) awaitAnswer(words []string, ask func() string) {
 	s.Helper()
-	got, body := fetchPage(s.process, path)
-	if got != code || !hasAll(body, words...) {
-		s.Fatalf("/%s gave %d, want %d with %q:\n%s", path, got, code, words, body)
+	for deadline := time.Now().Add(brokertest.Patience); ; time.Sleep(300 * time.Millisecond) {
+		answer := ask()
+		if hasAll(answer, words...) {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.Fatalf("the answer lacks some of %q:\n%s", words, answer)
+		}
 	}
-	return body
+}
+
+func (s *sensors) wantPage(path string, code int, words ...string) {
+	s.Helper()
+	const head = "/%s gave %d:\n"
+	s.awaitAnswer(append(words, fmt.Sprintf(head, path, code)), func() string {
+		got, body := fetchPage(s.process, path)
+		return fmt.Sprintf(head, path, got) + body
+	})
 }
 
 func (s *sensors) wantStatus(flags []string, words ...string) {
 	s.Helper()
-	said := launch(s.T, append([]string{"status", s.path, "--nats", s.server.URL}, flags...)...).wantExit(0).stdout.String()
-	if !hasAll(said, words...) {
-		s.Fatalf("status lacks some of %q:\n%s", words, said)
-	}
+	s.awaitAnswer(words, func() string {
+		return launch(s.T, append([]string{"status", s.path, "--nats", s.server.URL}, flags...)...).wantExit(0).stdout.String()
+	})
 }
 
 func TestStatusOfARunAndOfItsCheckpoint(t *testing.T) {
 	t.Parallel()
-	s := startSensors(t, nil, "aggregate: {n: count()}", "config: {field: k}, plugin: "+inRepository(t, "examples/languages/go"))
+	s := startSensors(t, nil, "bound: 0", "bound: 0, idle: 5m", "aggregate: {n: count()}", "config: {field: k}, plugin: "+inRepository(t, "examples/languages/go"))
 	s.sendAt("sensors.7", 1_600_000_000_000)
 	s.sendAt("sensors.\x1b[31m", 1_600_000_001_000)
 	s.keepFlowing()
@@ -89,17 +103,15 @@ sinks: [{from: none, file: "-"}]
 steps: [{name: none, filter: "false"}]`)
 	run := launch(t, "run", path, "--http", "0")
 	var r status.Report
-	brokertest.Eventually(t, "all partitions have come", func() bool {
+	brokertest.Eventually(t, "all partitions have come, and the search lists p9999 and p99990 to p99999", func() bool {
 		time.Sleep(200 * time.Millisecond)
 		_, body := fetchPage(run, "status.json?detail&search=p9999")
 		if brokertest.Must(t, json.Unmarshal([]byte(body), &r)); len(body) > 50_000 {
 			t.Fatalf("the report has %d bytes", len(body))
 		}
-		return r.Sources[0].Input.Partitions == 100_000
+		in := r.Sources[0].Input // A search that times out finds fewer.
+		return in.Partitions == 100_000 && in.Matching == 11 && len(in.Listed) == 11
 	})
-	if in := r.Sources[0].Input; in.Matching != 11 || len(in.Listed) != 11 {
-		t.Errorf("the search found %d and listed %d, want p9999 and p99990 to p99999", in.Matching, len(in.Listed))
-	}
 	if _, body := fetchPage(run, "metrics"); strings.Count(body, "\nwasmflow_") > 100 {
 		t.Errorf("the metrics grow with the partitions:\n%s", body)
 	}
@@ -123,7 +135,10 @@ func TestAlertRulesNameRealMetrics(t *testing.T) {
 	s := startSensors(t, nil, "name: sensors", "name: sensors\ncheckpoint: 100ms",
 		"aggregate: {n: count()}", "config: {field: k}, plugin: "+inRepository(t, "examples/languages/go"))
 	s.keepFlowing()
-	brokertest.Eventually(t, "a window has closed", func() bool { return s.ask().Sinks[0].In > 0 })
+	brokertest.Eventually(t, "a window has closed", func() bool {
+		sinks := s.ask().Sinks
+		return len(sinks) > 0 && sinks[0].In > 0
+	})
 	for _, path := range []string{"examples/alerts.yaml", "docs/status.md"} {
 		text, err := os.ReadFile(inRepository(t, path))
 		brokertest.Must(t, err)
@@ -138,20 +153,26 @@ func TestProgressBarIsOnlyForATerminal(t *testing.T) {
 	t.Parallel()
 	path := write(t, t.TempDir(), "short.yaml", `sources: {made: {generate: {rate: 100, count: 150}}}
 sinks: [{file: out.jsonl}]`)
-	screen, device, err := pty.Open()
-	brokertest.Must(t, err)
-	defer screen.Close()
-	brokertest.Must(t, pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80}))
-	run := command(t, "run", path)
-	run.Stderr, run.Env = device, append(run.Env, "TERM=xterm")
-	run.start()
-	device.Close()
-	shown, _ := io.ReadAll(screen) // It ends with an error when the run has closed its side.
-	run.wantExit(0)
-	if !regexp.MustCompile(`\[#+-+\] +\d+%  \d+ records[^\n]*\r\x1b\[Kshort: read 150 records`).Match(shown) {
-		t.Errorf("the terminal shows %q, want a bar that makes way for the summary", shown)
-	}
-	if said := &launch(t, "run", path).wantExit(0).stderr; len(said.lines()) != 1 || strings.ContainsAny(said.String(), "\r\x1b%") {
-		t.Errorf("a pipe got %q", said.String())
-	}
+	brokertest.BarringStalls(t, func() error { // The generator follows the clock, so a stall may leave no time for a bar.
+		screen, device, err := pty.Open()
+		brokertest.Must(t, err)
+		defer screen.Close()
+		brokertest.Must(t, pty.Setsize(screen, &pty.Winsize{Rows: 24, Cols: 80}))
+		run := command(t, "run", path)
+		run.Stderr, run.Env = device, append(run.Env, "TERM=xterm")
+		run.start()
+		device.Close()
+		shown, _ := io.ReadAll(screen) // It ends with an error when the run has closed its side.
+		run.wantExit(0)
+		if !regexp.MustCompile(`\[#+-+\] +\d+%  \d+ records[^\n]*\r\x1b\[Kshort: read 150 records`).Match(shown) {
+			return fmt.Errorf("the terminal shows %q, want a bar that makes way for the summary", shown)
+		}
+		return nil
+	})
+	brokertest.BarringStalls(t, func() error { // A stall is logged.
+		if said := &launch(t, "run", path).wantExit(0).stderr; len(said.lines()) != 1 || strings.ContainsAny(said.String(), "\r\x1b%") {
+			return fmt.Errorf("a pipe got %q", said.String())
+		}
+		return nil
+	})
 }
