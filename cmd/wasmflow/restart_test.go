@@ -199,8 +199,11 @@ func TestStopDoesNotReadRedirectedInputToItsEnd(t *testing.T) {
 	_, err = results.Read(make([]byte, 1))
 	s.must(err)
 	s.must(p.Process.Signal(syscall.SIGTERM))
-	time.Sleep(100 * time.Millisecond) // A signal takes a moment to land.
-	go func() { _, _ = io.Copy(io.Discard, results) }()
+	go func() { // This is slow, since a signal takes a moment to land.
+		for err := error(nil); err == nil; time.Sleep(10 * time.Millisecond) {
+			_, err = io.CopyN(io.Discard, results, 128<<10)
+		}
+	}()
 	p.wantExit(0, "stopped before the end")
 	stdout.Close()
 }

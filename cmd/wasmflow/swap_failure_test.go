@@ -3,10 +3,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"wasmflow/host/broker/brokertest"
 )
 
 const chameleonPanic = "the chameleon has lost its colour"
@@ -70,18 +73,27 @@ func TestRollbackUndoesAMigrationAndTellsTheCommand(t *testing.T) {
 }
 
 // pausedSite has a run whose plugin fails on each of twenty records.
-func pausedSite(t *testing.T) *swapSite {
+func pausedSite(t *testing.T) (*swapSite, *process) {
 	s := newSwapSite(t)
 	s.step(totals("mark: 1, fail_from: 1"))
 	s.put(slices.Repeat([]string{"a 1 1"}, 20)...)
-	s.run().await("paused").await(chameleonPanic)
-	return s
+	return s, s.run().await("paused").await(chameleonPanic)
 }
 
 func TestPluginThatFailsOnEveryRecordPausesUntilItIsMended(t *testing.T) {
-	s := pausedSite(t)
-	s.step(totals("mark: 2, fail_from: 0"))
-	s.call("swap").start().wantExit(1, chameleonPanic)
+	s, run := pausedSite(t)
+	pauses := 1
+	brokertest.BarringStalls(t, func() error {
+		pauses++
+		s.step(totals(fmt.Sprintf("mark: %d, fail_from: 0", 10*pauses)))
+		swap := s.call("swap").start()
+		run.awaitTimes("paused, with the records intact", pauses)
+		if <-swap.exited; swap.ProcessState.Success() {
+			return errors.New("the command has stopped waiting before the failure")
+		}
+		swap.wantExit(1, chameleonPanic)
+		return nil
+	})
 	s.swap(totals("mark: 3"), "swapped it")
 	var want []string
 	for i := range 20 {
@@ -92,7 +104,7 @@ func TestPluginThatFailsOnEveryRecordPausesUntilItIsMended(t *testing.T) {
 }
 
 func TestSwapWithNoChangeEndsAPauseByRejecting(t *testing.T) {
-	s := pausedSite(t)
+	s, _ := pausedSite(t)
 	s.wantSaid(s.call("swap").start().wantExit(0), "resumed")
 	s.wantRejected(20)
 }
@@ -131,12 +143,12 @@ func TestExpressionThatBreaksRecordsIsRolledBack(t *testing.T) {
 				}
 				pipeline := strings.Replace(oneStep, "name: it, ", "", 1)
 				s.save(pipeline, s.source, steps("v"))
-				leader := s.crew(workers)[0]
+				crew := s.crew(workers)
 				s.pass("a 1 1")
 				s.save(pipeline, s.source, steps(broken))
 				s.call("swap").start().wantExit(0)
 				s.put("a 2 2")
-				leader.await("rolled back")
+				s.awaitAny(crew, "rolled back")
 				s.wantTotals("1 by 0", "3 by 0")
 				s.wantRejected(0)
 			})

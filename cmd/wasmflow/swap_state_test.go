@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -103,7 +104,7 @@ func TestKeysThatChangeDuringAMigrationAreMigratedAgain(t *testing.T) {
 	version("mark: 1")
 	run := s.begin("--parallelism", "2")
 	s.awaitLines("out.jsonl", keys)
-	version("scale: 2, migrates: true, balks_at: 1")
+	version("scale: 2, migrates: true, balks_from: 1")
 	s.call("swap").start().wantExit(2, "balks")
 	for _, config := range []string{"scale: 3, migrates: true", "scale: 2, migrates: true"} {
 		version(config)
@@ -134,12 +135,13 @@ func TestSwapOfAFormatThatDropsLinesIsReplayedAtItsPlace(t *testing.T) {
 	version("drops: k")
 	run := s.begin()
 	// Lines keep coming, so that some are dropped between the swap's checkpoint and the swap.
-	swapped := make(chan struct{})
+	ctx, stopFeeding := context.WithCancel(s.Context())
+	defer stopFeeding()
 	var feeding sync.WaitGroup
 	feeding.Go(func() {
 		for id := 0; ; id++ {
 			select {
-			case <-swapped:
+			case <-ctx.Done():
 				return
 			case <-time.After(200 * time.Microsecond):
 				_ = s.admin.Data.Conn.Publish("in.clicks", fmt.Appendf(nil, `{"k":"a","t":1,"v":%d}`, id)) // Any may be lost.
@@ -147,12 +149,10 @@ func TestSwapOfAFormatThatDropsLinesIsReplayedAtItsPlace(t *testing.T) {
 		}
 	})
 	version("")
-	swap := s.call("swap").start()
-	<-swap.exited
-	close(swapped)
-	feeding.Wait()
-	swap.wantExit(0)
+	s.call("swap").start().wantExit(0)
 	s.awaitLines("out.jsonl", 1)
+	stopFeeding()
+	feeding.Wait()
 	run.kill()
 	first := s.lines("out.jsonl")[0]
 	if s.once().wantExit(0); s.lines("out.jsonl")[0] != first {

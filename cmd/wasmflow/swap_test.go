@@ -3,11 +3,15 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
+
+	"wasmflow/host/broker/brokertest"
 )
 
 func TestSwapThatIsRefusedChangesNothing(t *testing.T) {
@@ -117,14 +121,21 @@ rejected: {file: rejected.jsonl}
 	s.put(slices.Repeat([]string{"a 1 2"}, 12)...)
 	s.run().await("paused")
 	s.save(pipeline, 1, chameleon(""), 3)
-	s.wantSaid(s.call("swap", "--dry-run", "--for", "500ms").start().wantExit(0), "read 12 records", "only new 12", "no longer rejected 12")
+	var try *process
+	brokertest.BarringStalls(t, func() error {
+		if try = s.call("swap", "--dry-run", "--for", "500ms").start().wantExit(0); !strings.Contains(try.stdout.String(), "read 12 records") {
+			return errors.New(try.stdout.String())
+		}
+		return nil
+	})
+	s.wantSaid(try, "only new 12", "no longer rejected 12")
 	s.wantFile("out.jsonl")
 	s.call("swap").start().wantExit(0)
 	s.awaitLines("out.jsonl", 12)
 
 	s.save(pipeline, 2, chameleon("fail_from: 5"), 33)
 	consumers := s.stream("EVENTS").CachedInfo().State.Consumers
-	try := s.call("swap", "--dry-run", "--for", "1s").start()
+	try = s.call("swap", "--dry-run", "--for", "5s").start()
 	s.awaitConsumers(consumers + 1)
 	for _, r := range []string{"a 1 1", "a 1 2", "a 1 3", "a 1 4", "a 1 4", "a 1 5"} {
 		s.put(r)

@@ -28,14 +28,14 @@ type version struct {
 	// scale is the version of its state format, and the unit of the sum in it, so that a misread state shows.
 	scale    int64
 	migrates bool
-	// Its migration fails for the sum that it balks at.
-	balksAt int64
-	field   sdk.Field
+	// Its migration fails for the sum that it balks at, and for all from the one that it balks from.
+	balksAt, balksFrom int64
+	field              sdk.Field
 }
 
 func read(c *sdk.Config) version {
 	return version{mark: c.Int("mark", 0), failFrom: c.Int("fail_from", 1<<62), scale: c.Int("scale", 1), migrates: c.Bool("migrates", false),
-		balksAt: c.Int("balks_at", -1)}
+		balksAt: c.Int("balks_at", -1), balksFrom: c.Int("balks_from", 1<<62)}
 }
 
 func readWithField(c *sdk.Config) version {
@@ -58,7 +58,7 @@ func (v version) state() sdk.State[total] {
 	state := sdk.State[total]{Name: "total", Version: v.scale}
 	for from := int64(1); v.migrates && from <= 3; from++ {
 		state.Migrations = append(state.Migrations, sdk.MigrateFrom("total", from, func(old, s *total) error {
-			if old.sum/from == v.balksAt {
+			if sum := old.sum / from; sum == v.balksAt || sum >= v.balksFrom {
 				return errors.New("the chameleon balks")
 			}
 			s.sum = old.sum / from * v.scale
