@@ -1,13 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -42,22 +40,7 @@ func write(t testing.TB, dir, name, format string, args ...any) string {
 }
 
 // output is a standard stream that a test may read while the process writes it.
-type output struct {
-	mutex  sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.buffer.Write(data)
-}
-
-func (o *output) String() string {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.buffer.String()
-}
+type output struct{ brokertest.Transcript }
 
 func (o *output) lines() []string {
 	return strings.FieldsFunc(o.String(), func(r rune) bool { return r == '\n' })

@@ -15,18 +15,14 @@ import (
 	"time"
 
 	"wasmflow/host/backfill"
+	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/engine"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/world"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = brokertest.Must
 
 // run returns what is printed, sorted.
 func run(t *testing.T, p *pipeline.Pipeline) []string {

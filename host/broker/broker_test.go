@@ -1,13 +1,11 @@
 package broker_test
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -17,35 +15,13 @@ import (
 	"wasmflow/host/broker/brokertest"
 )
 
-var must = brokertest.Must
+var must, wantError = brokertest.Must, brokertest.WantError
 
-type transcript struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
+type transcript struct{ brokertest.Transcript }
 
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) count(phrase string) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Count(t.text.String(), phrase)
-}
+func (t *transcript) count(phrase string) int { return strings.Count(t.String(), phrase) }
 
 func (t *transcript) logger() *slog.Logger { return slog.New(slog.NewTextHandler(t, nil)) }
-
-func wantError(t *testing.T, err error, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if err == nil || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), "\n") {
-			t.Fatalf("got error %v, want one line with %q", err, phrase)
-		}
-	}
-}
 
 func publish(ctx context.Context, b *broker.Broker, subject string) error {
 	once := jetstream.WithMsgID(rand.Text()) // A try that has timed out may have been stored.
@@ -82,7 +58,7 @@ func TestRetryWaitsThroughAnOutage(t *testing.T) {
 	info, err := stream.Info(t.Context())
 	must(t, err)
 	if info.State.Msgs != 1 || log.count("lost the NATS server") != 1 || log.count("is back") != 1 {
-		t.Fatalf("%d messages, and this log:\n%s", info.State.Msgs, &log.text)
+		t.Fatalf("%d messages, and this log:\n%s", info.State.Msgs, &log)
 	}
 }
 
@@ -101,7 +77,7 @@ func TestRetryWaitsForRoom(t *testing.T) {
 	must(t, stream.Purge(t.Context()))
 	must(t, <-done)
 	if log.count("maximum messages") != 1 || log.count("no longer waiting") != 1 {
-		t.Fatalf("log:\n%s", &log.text)
+		t.Fatalf("log:\n%s", &log)
 	}
 }
 

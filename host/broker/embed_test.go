@@ -41,7 +41,7 @@ func TestEmbeddedServerKeepsItsData(t *testing.T) {
 		options.Dir = dir
 		stored := create(t, embed(t, options), jetstream.StreamConfig{}).CachedInfo().State.Msgs
 		if stored != 1 || log.count("did not stop cleanly") != warnings {
-			t.Fatalf("%d messages, and this log:\n%s", stored, &log.text)
+			t.Fatalf("%d messages, and this log:\n%s", stored, &log)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package brokertest
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -37,5 +38,15 @@ func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// WantError ends the test unless there is an error of one line with each of some phrases.
+func WantError(t testing.TB, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), "\n") {
+			t.Fatalf("got error %v, want one line with %q", err, phrase)
+		}
 	}
 }

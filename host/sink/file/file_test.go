@@ -9,19 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
+	"wasmflow/host/broker/brokertest"
 	"wasmflow/host/sink"
 	"wasmflow/host/sink/file"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must, wantError = brokertest.Must, brokertest.WantError
 
 func batchOf(lines ...string) *sink.Batch {
 	batch := new(sink.Batch)
@@ -67,13 +62,6 @@ func wantFiles(t *testing.T, folder string, want ...string) {
 	}))
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got error %v, want one with %q", err, words)
 	}
 }
 

@@ -3,7 +3,6 @@ package stream_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +18,8 @@ import (
 const window = 100 * time.Millisecond
 
 var (
-	must    = brokertest.Must
-	options = stream.Options{Name: "test.out", Lineage: "first", SubjectFilter: "out.*"}
+	must, wantError = brokertest.Must, brokertest.WantError
+	options         = stream.Options{Name: "test.out", Lineage: "first", SubjectFilter: "out.*"}
 )
 
 // numbers makes the results from one number up to another, with a key for each subject.
@@ -127,12 +126,5 @@ func wantNumbers(t testing.TB, messages []jetstream.Msg, count, keys int) {
 	}
 	if len(messages) != count {
 		t.Fatalf("got %d results, want %d", len(messages), count)
-	}
-}
-
-func wantError(t testing.TB, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got error %v, want one with %q", err, words)
 	}
 }

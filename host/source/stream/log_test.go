@@ -21,7 +21,7 @@ import (
 	"wasmflow/host/source"
 )
 
-var must = brokertest.Must
+var must, wantError = brokertest.Must, brokertest.WantError
 
 // world is a server with stream "in", which takes in.>.
 type world struct {
@@ -122,15 +122,6 @@ func span(first, last int64) (sequences []int64) {
 		sequences = append(sequences, first)
 	}
 	return sequences
-}
-
-func wantError(t testing.TB, err error, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Fatalf("got error %v, want one with %q", err, phrase)
-		}
-	}
 }
 
 func TestMessagesCarryTheirOriginAndTime(t *testing.T) {
