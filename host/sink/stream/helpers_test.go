@@ -76,7 +76,9 @@ func replay(t testing.TB, b *broker.Broker, options stream.Options, mark []byte,
 // stored returns the messages of a lineage.
 func stored(t testing.TB, b *broker.Broker, name, lineage string) (messages []jetstream.Msg) {
 	t.Helper()
-	must(t, b.Retry(t.Context(), "read", func(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(t.Context(), brokertest.Patience)
+	defer cancel()
+	must(t, b.Retry(ctx, "read", func(ctx context.Context) error {
 		// The consumer may be on a replica that is behind, so it is the leader that says how many there are.
 		found, err := b.Data.Stream(ctx, name)
 		if messages = nil; err != nil || found.CachedInfo().State.Msgs == 0 {
