@@ -53,7 +53,7 @@ func TestCrashWithNoStreamsIsWorthNoWarning(t *testing.T) {
 	embed(t, broker.Options{Dir: dir})
 	must(t, os.CopyFS(crashed, os.DirFS(dir)))
 	if embed(t, broker.Options{Dir: crashed, Log: log.logger()}); log.count("did not stop cleanly") > 0 {
-		t.Errorf("the log has:\n%s", &log.text)
+		t.Errorf("the log has:\n%s", &log)
 	}
 }
 
