@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"wasmflow/host/flow"
 	"wasmflow/host/plan"
@@ -30,6 +31,11 @@ func (o *outlet) fill(batch *sink.Batch, items []flow.Item) bool {
 	if o.target == nil || o.muted {
 		return false
 	}
+	size := len(items)
+	for _, item := range items {
+		size += len(item.Record.Text)
+	}
+	batch.Lines, batch.Messages = slices.Grow(batch.Lines, size), slices.Grow(batch.Messages, len(items))
 	for _, item := range items {
 		r := item.Record
 		o.highest = max(o.highest, r.Time)

@@ -226,6 +226,9 @@ func (s *Shard[S]) flushForTimers() {
 	}
 }
 
+// timerWork is what a timer counts for in a round, beside a record that is passed on. Its result takes new memory.
+const timerWork = 8
+
 // fire calls the timers that are due, and reports whether it came to the end of them.
 func (s *Shard[S]) fire(roundSize int) bool {
 	for len(s.due) > 0 || s.takeDue() {
@@ -238,7 +241,7 @@ func (s *Shard[S]) fire(roundSize int) bool {
 		if s.due = s.due[1:]; !s.isDirty(e.Tag) {
 			s.touch(e)
 		}
-		s.work++
+		s.work += timerWork
 		s.fired++
 		s.logic.Timer(e, TimerKind(s.firing.Index-firstTimerIndex), s.firing.Time)
 	}
