@@ -20,7 +20,9 @@ type builtin struct {
 	// unknown has, for accumulators from before an edit, the aggregates that have missed records.
 	unknown map[ID]mask
 	scratch []byte
-	_       thread.Apart
+	// block is the part that Load is reading, which as a variable would be allocated each time.
+	block reader
+	_     thread.Apart
 }
 
 type running struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 // family is a kind of state. Aggregates of one family over one field, such as p50 and p99, share it.
@@ -57,6 +58,7 @@ type boxes[T interface{ size() int64 }] struct {
 	held  []*T
 	spare []uint64
 	total int64
+	_     thread.Apart
 }
 
 // peek returns the state's box, or nil.

@@ -28,6 +28,7 @@ func (r *rows) take() ID {
 	}
 	if r.made%pageRows == 0 {
 		r.pages = append(r.pages, make([]uint64, pageRows*r.words))
+		clear(r.pages[len(r.pages)-1]) // New memory is faulted in twice if it is read first.
 	}
 	r.made++
 	return ID(r.made - 1)

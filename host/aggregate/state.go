@@ -37,12 +37,12 @@ func (f *builtin) Load(state []byte) (ID, error) {
 	row[0] = records
 	for i := range f.parts {
 		p := &f.parts[i]
-		if block := (reader{rest: saved.block()}); len(block.rest) > 0 {
-			p.load(p.in(row), &block)
-			saved.require(block.finished())
+		if f.block = (reader{rest: saved.block()}); len(f.block.rest) > 0 {
+			p.load(p.in(row), &f.block)
+			saved.require(f.block.finished())
 		}
 	}
-	if !saved.finished() {
+	if f.block = (reader{}); !saved.finished() {
 		f.Free(id)
 		return 0, errDamaged
 	}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"wasmflow/host/record"
+	"wasmflow/host/thread"
 )
 
 var sums = family{words: 3, numeric: true, new: func() fold { return &sum{} }}
@@ -14,6 +15,7 @@ var sums = family{words: 3, numeric: true, new: func() fold { return &sum{} }}
 type sum struct {
 	flat
 	rounded bool
+	_       thread.Apart
 }
 
 const (

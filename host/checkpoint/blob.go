@@ -116,12 +116,22 @@ func (b blob) assemble(messages []*jetstream.RawStreamMsg) (parts [][]byte, err 
 	if sum != b.Checksum {
 		return nil, damaged("%s has a wrong checksum", b.Subject)
 	}
-	joined := bytes.Join(chunks, nil)
 	for _, length := range b.Lengths {
-		if length < 0 || length > len(joined) {
-			return nil, damaged("%s is cut short", b.Subject)
+		var pieces [][]byte
+		for ; length > 0 && len(chunks) > 0; length -= len(pieces[len(pieces)-1]) {
+			n := min(length, len(chunks[0]))
+			if pieces, chunks[0] = append(pieces, chunks[0][:n:n]), chunks[0][n:]; len(chunks[0]) == 0 {
+				chunks = chunks[1:]
+			}
 		}
-		parts, joined = append(parts, joined[:length:length]), joined[length:]
+		switch {
+		case length != 0:
+			return nil, damaged("%s is cut short", b.Subject)
+		case len(pieces) == 1:
+			parts = append(parts, pieces[0])
+		default:
+			parts = append(parts, bytes.Join(pieces, nil))
+		}
 	}
 	return parts, nil
 }

@@ -228,11 +228,12 @@ func (e *Engine) addSteps(from *saved, edit *plan.Edit) {
 func (e *Engine) restoreSteps(from *saved, edit *plan.Edit) *restoreError {
 	for step, operator := range e.stateful {
 		var segments [][]byte
+		var entries int
 		convert, keeps := edit.Steps[step]
 		if keeps {
-			segments = from.segments[step]
+			segments, entries = from.segments[step], int(from.Nodes[step].Entries)/e.workers()
 		}
-		if err := operator.Restore(segments, e.nodes[step].Inlet.Progress, convert); err != nil {
+		if err := operator.Restore(segments, entries, e.nodes[step].Inlet.Progress, convert); err != nil {
 			return &restoreError{step, err}
 		}
 	}

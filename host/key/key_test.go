@@ -3,6 +3,8 @@ package key
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"runtime"
 	"testing"
 
 	"wasmflow/host/jsonscan"
@@ -69,5 +71,26 @@ func TestATableAgreesWithAMap(t *testing.T) {
 	}
 	if table.Len() != len(want) {
 		t.Errorf("it has %d entries, want %d", table.Len(), len(want))
+	}
+}
+
+func TestTextKeysOfPlainPagesOutliveCollections(t *testing.T) {
+	var table Table[int]
+	name := func(i int) Key { return Of(record.StringValue(fmt.Sprint("a key with the number ", i))) }
+	for i := range 20_000 {
+		if table.Insert(name(i), 0).Item = i; i%3 == 0 {
+			table.Remove(table.Find(name(i/3), 0))
+		}
+		if i%2000 == 0 {
+			runtime.GC()
+		}
+	}
+	for i := 7000; i < 20_000; i++ {
+		if e := table.Find(name(i), 0); e == nil || e.Item != i {
+			t.Fatalf("key %d has %v", i, e)
+		}
+	}
+	if !table.plain || isPlain(reflect.TypeFor[struct{ list [1]*int }]()) {
+		t.Error("only items without pointers may be hidden from the collector")
 	}
 }

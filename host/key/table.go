@@ -23,25 +23,20 @@ type Entry[T any] struct {
 // Table is a hash table with numbered slots. Beside Go's map it saves a second hash of the key and, since entries lie
 // in pages, the memory that doubling would leave unused.
 type Table[T any] struct {
-	cells     []uint64 // 32 bits of hash above slot + 1, probed linearly. Zero is empty.
-	shift     int
-	seed      uint64 // Keeps input from choosing its collisions. Nothing visible depends on it.
-	pages     []*[pageSize]Entry[T]
+	cells []uint64 // 32 bits of hash above slot + 1, probed linearly. Zero is empty.
+	shift int
+	seed  uint64 // Keeps input from choosing its collisions. Nothing visible depends on it.
+	pages[T]
 	slots     uint32
 	free      []uint32
 	textBytes int64
 }
-
-const pageSize = 64
 
 // Len is the number of entries.
 func (t *Table[T]) Len() int { return int(t.slots) - len(t.free) }
 
 // Slots is one more than the highest slot ever used.
 func (t *Table[T]) Slots() uint32 { return t.slots }
-
-// At returns the entry in a slot.
-func (t *Table[T]) At(slot uint32) *Entry[T] { return &t.pages[slot/pageSize][slot%pageSize] }
 
 // Bytes is the memory that the entries in use take.
 func (t *Table[T]) Bytes() int64 {
@@ -77,10 +72,7 @@ func (t *Table[T]) Warm(hashes []uint64, scopes []int64, entries []*Entry[T]) (_
 	if t.slots == 0 {
 		return entries, 0
 	}
-	cells, shift := t.cells, t.shift&63
-	for i, hash := range hashes {
-		hashes[i] = cells[t.fingerprint(hash, scopes[i])>>shift]
-	}
+	t.WarmCells(hashes, scopes)
 	for _, cell := range hashes {
 		e := t.At(max(uint32(cell), 1) - 1)
 		entries, read = append(entries, e), read+e.Scope
@@ -88,23 +80,33 @@ func (t *Table[T]) Warm(hashes []uint64, scopes []int64, entries []*Entry[T]) (_
 	return entries, read
 }
 
+// WarmCells is the first half of Warm, which is all that helps for keys that are not in the table.
+func (t *Table[T]) WarmCells(hashes []uint64, scopes []int64) {
+	cells, shift := t.cells, t.shift&63
+	for i := 0; i < len(hashes) && cells != nil; i++ {
+		hashes[i] = cells[t.fingerprint(hashes[i], scopes[i])>>shift]
+	}
+}
+
 // Insert adds an entry that Find did not find.
 func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
-	// A table that is small anyway stays sparse, since each probe past the first is a branch that is mispredicted.
-	const small = 1 << 17
-	if n := t.Len() + 1; 4*n > 3*len(t.cells) || 4*n > len(t.cells) && len(t.cells) < small {
-		t.grow()
+	if isCrowded(len(t.cells), t.Len()+1) {
+		t.Reserve(t.Len() + 1)
 	}
 	slot := t.slots
 	if n := len(t.free); n > 0 {
 		slot, t.free = t.free[n-1], t.free[:n-1]
-	} else if t.slots++; int(slot/pageSize) == len(t.pages) {
-		t.pages = append(t.pages, new([pageSize]Entry[T]))
+	} else if t.slots++; int(slot/pageSize) == len(t.entries) {
+		t.addPage()
 	}
 	t.place(t.fingerprint(k.Hash, scope) | uint64(slot+1))
 	e := t.At(slot)
-	e.Key, e.Scope, e.Slot = k.Value.Clone(), scope, slot
-	t.textBytes += textBytes(k.Value)
+	e.Key, e.Scope, e.Slot = k.Value, scope, slot
+	if k.Value.HasText() {
+		e.Key = k.Value.Clone()
+		t.hold(slot, e.Key.Text())
+		t.textBytes += textBytes(k.Value)
+	}
 	return e
 }
 
@@ -123,16 +125,17 @@ func (t *Table[T]) Remove(e *Entry[T]) {
 	}
 	t.cells[hole] = 0
 	t.free = append(t.free, e.Slot)
-	t.textBytes -= textBytes(e.Key)
+	if e.Key.HasText() {
+		t.hold(e.Slot, "")
+		t.textBytes -= textBytes(e.Key)
+	}
 	*e = Entry[T]{}
 }
 
 // Clear removes all entries, and keeps the memory.
 func (t *Table[T]) Clear() {
 	clear(t.cells)
-	for _, page := range t.pages[:(t.slots+pageSize-1)/pageSize] {
-		clear(page[:])
-	}
+	t.clearPages(int(t.slots+pageSize-1) / pageSize)
 	t.slots, t.free, t.textBytes = 0, t.free[:0], 0
 }
 
@@ -144,12 +147,26 @@ func (t *Table[T]) place(cell uint64) {
 	t.cells[i] = cell
 }
 
-func (t *Table[T]) grow() {
-	old := t.cells
+// A table that is small anyway stays sparse, since each probe past the first is a branch that is mispredicted.
+func isCrowded(cells, entries int) bool {
+	const small = 1 << 17
+	return 4*entries > 3*cells || 4*entries > cells && cells < small
+}
+
+// Reserve makes room to find that many entries.
+func (t *Table[T]) Reserve(entries int) {
+	old, size := t.cells, max(16, len(t.cells))
+	for isCrowded(size, entries) {
+		size *= 2
+	}
+	if size == len(old) {
+		return
+	}
 	if old == nil {
 		t.seed = rand.Uint64() | 1
 	}
-	t.cells = make([]uint64, max(16, 2*len(old)))
+	t.cells = make([]uint64, size)
+	touch(t.cells)
 	t.shift = bits.LeadingZeros64(uint64(len(t.cells) - 1))
 	for _, cell := range old {
 		if cell != 0 {
@@ -158,9 +175,4 @@ func (t *Table[T]) grow() {
 	}
 }
 
-func textBytes(v record.Value) int64 {
-	if !v.HasText() {
-		return 0
-	}
-	return int64(len(v.Text())+15) &^ 15
-}
+func textBytes(v record.Value) int64 { return int64(len(v.Text())+15) &^ 15 }

@@ -1,10 +1,8 @@
 package keyed
 
 import (
-	"errors"
 	"slices"
 
-	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/record"
 	"wasmflow/host/wire"
@@ -35,7 +33,7 @@ type snapshotter interface {
 	beginSnapshot(full bool)
 	sweepSnapshot(slots uint32) bool
 	takeSegments() [][]byte
-	restore(segments [][]byte) error
+	restore(segments [][]byte, entries int) error
 	stats() Stats
 }
 
@@ -61,24 +59,6 @@ func (o *Operator) TakeSnapshot() [][]byte {
 		all = append(all, s.takeSegments()...)
 	}
 	return all
-}
-
-// Convert turns the state of a function or a plugin, as it was saved before an edit, into what the step now uses.
-// Threads share it.
-type Convert func(state []byte) ([]byte, error)
-
-// Restore loads a new step from a full snapshot and those that followed it, taken at that progress. convert may be nil.
-func (o *Operator) Restore(segments [][]byte, progress flow.Progress, convert Convert) error {
-	errs := make([]error, len(o.shards))
-	o.threads.Run(len(o.shards), func(i int) {
-		context := o.shards[i].common()
-		context.Progress, context.convert = progress, convert
-		errs[i] = o.shards[i].restore(segments)
-	})
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
 }
 
 func (s *snapshot) dirtyTag() uint32 { return s.generation | dirty }
@@ -120,43 +100,14 @@ func (s *Shard[S]) sweepSnapshot(slots uint32) bool {
 
 func (s *Shard[S]) takeSegments() [][]byte { return s.written.take() }
 
-// restore goes from the last segment to the first, so that no state is loaded only to be replaced.
-// No key is twice in one segment.
-func (s *Shard[S]) restore(segments [][]byte) error {
-	var gone []*key.Entry[S]
-	var state wire.Reader
-	for _, segment := range slices.Backward(segments) {
-		r := wire.Reader{Data: segment}
-		for r.More() {
-			k, scope := key.Of(r.Value()), r.Int()
-			state.Data = r.Bytes()
-			if r.Err != nil || int(s.operator.owners[k.Group()]) != s.index || s.table.Find(k, scope) != nil {
-				continue
-			}
-			e := s.table.Insert(k, scope)
-			if e.Tag = stored; state.More() {
-				s.logic.Load(e, &state)
-			} else {
-				gone = append(gone, e)
-			}
-		}
-		if err := errors.Join(r.Err, state.Err); err != nil {
-			return err
-		}
-	}
-	for _, e := range gone {
-		s.table.Remove(e)
-	}
-	return nil
-}
-
 // segments is a list of entries, cut into parts of a size that is easy to store. An entry with no state is gone.
 type segments struct {
 	done [][]byte
 	open wire.Writer
 }
 
-const segmentBytes = 1 << 20
+// segmentBytes lets a segment be one message of a checkpoint, which is then read with no copy.
+const segmentBytes = 480 << 10
 
 func (s *segments) add(k record.Value, scope int64, state []byte) {
 	s.open.Value(k)

@@ -10,6 +10,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"wasmflow/host/checkpoint"
+	"wasmflow/host/collector"
 	"wasmflow/host/engine"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
@@ -112,6 +113,7 @@ func limitMemory(p *pipeline.Pipeline) int64 {
 	if available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)(); budget == 0 && err == nil {
 		budget = int64(available / 2)
 	}
+	collector.Pace()
 	const besidesState = 128 << 20
 	if budget > 0 {
 		debug.SetMemoryLimit(min(givenMemoryLimit(), max(budget*3/2, budget+besidesState)))

@@ -58,10 +58,21 @@ func (q *Queue) Cancel(slot uint32) {
 // Bytes is about the memory that the timers take.
 func (q *Queue) Bytes() int64 { return 12 * int64(len(q.times)) }
 
+// Reserve makes room in an empty queue for that many slots.
+func (q *Queue) Reserve(slots int) { q.times = make([]uint64, 0, slots) }
+
+// roomy doubles a full slice. append would copy a long one five times as much, and touch all of its new room.
+func roomy[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(2*len(s), 8)), s...)
+}
+
 // Set gives a slot a timer, unless it has one that is no later.
 func (q *Queue) Set(slot uint32, time int64) {
 	for int(slot) >= len(q.times) {
-		q.times = append(q.times, 0)
+		q.times = append(roomy(q.times), 0)
 	}
 	if rank := rankOf(time); ^rank > q.times[slot] {
 		q.times[slot] = ^rank
@@ -95,7 +106,7 @@ func (q *Queue) place(slot uint32, rank uint64) {
 	if len(b.slots) == 0 {
 		b.lowest, q.filled = rank, q.filled|1<<index
 	}
-	b.slots, b.lowest = append(b.slots, slot), min(b.lowest, rank)
+	b.slots, b.lowest = append(roomy(b.slots), slot), min(b.lowest, rank)
 }
 
 // keptSlots is the most room that an empty bucket keeps, since a great many timers pass through one after another.

@@ -1,0 +1,32 @@
+// Package collector fits Go's garbage collector to a heap that is mostly state.
+package collector
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+// leastGarbage is how much may pile up between two collections of a heap that is at least as large.
+const leastGarbage = 32 << 20
+
+// Pace lets the heap grow between collections by as much as the collector has to read, where Go would let it double.
+// Most of a large state has no pointers, so that takes little time and saves up to half the memory. GOGC wins over it.
+var Pace = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		afterCollection(100)
+	}
+})
+
+func afterCollection(last int) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, read := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	percent := int(min(100*max(read, leastGarbage)/max(live, 1)+1, 100))
+	if percent != last {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), afterCollection, percent)
+}
