@@ -163,3 +163,14 @@ func TestSecretsInURLsAreNotShown(t *testing.T) {
 		}
 	}
 }
+
+func TestSelectedContextKeepsItsCredentialsFromOtherServers(t *testing.T) {
+	dir := isolate(t)
+	const login = "authorization: {user: u, password: right}"
+	own, other := brokertest.Start(t, login), brokertest.Start(t, login)
+	write(t, fmt.Sprintf(`{"url":%q,"user":"u","password":"right"}`, own.URL), dir, "context", "work.json")
+	write(t, "work\n", dir, "context.txt")
+	wantError(t, connect(t, broker.Options{URL: other.URL}), "refused the credentials", "NATS_CONTEXT")
+	must(t, connect(t, broker.Options{URL: other.URL, Context: "work"}))
+	must(t, connect(t, broker.Options{URL: strings.Replace(own.URL, "nats://127.0.0.1", "localhost", 1)}))
+}

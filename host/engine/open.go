@@ -101,16 +101,9 @@ func (e *Engine) addNode(name string) *flow.Node {
 func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *plan.Edit) error {
 	node, decoders := e.addNode(s.Name), newDecoders(s, e.options.Parallelism)
 	kept, resumes := edit.Sources[s.Name]
-	known := map[string]*savedLog{}
+	var known map[string]*savedLog
 	if resumes {
-		node.Progress = from.Nodes[s.Name].Out
-		for i, log := range from.Logs[s.Name] {
-			known[log.Name] = &from.Logs[s.Name][i]
-			if inside, ok := strings.CutPrefix(log.Name, folderOf(from.Version.Pipeline)); ok { // It may have moved with its folder.
-				moved := folderOf(e.Plan.Pipeline) + inside
-				known[moved] = cmp.Or(known[moved], known[log.Name])
-			}
-		}
+		node.Progress, known = from.Nodes[s.Name].Out, e.recognise(names, from.Logs[s.Name], from.Version.Pipeline)
 	}
 	var trackers []*watermark.Tracker
 	for _, name := range names {
@@ -128,6 +121,34 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	}
 	e.sequencer.AddSource(node, trackers)
 	return nil
+}
+
+// recognise finds the logs of a checkpoint under the names that they have now.
+func (e *Engine) recognise(names []string, logs []savedLog, old *pipeline.Pipeline) map[string]*savedLog {
+	known := map[string]*savedLog{}
+	for i, log := range logs {
+		known[log.Name] = &logs[i]
+		if inside, ok := strings.CutPrefix(log.Name, folderOf(old)); ok { // It may have moved with its folder.
+			moved := folderOf(e.Plan.Pipeline) + inside
+			known[moved] = cmp.Or(known[moved], &logs[i])
+		}
+	}
+	world, ok := e.options.World.(Recogniser)
+	if !ok {
+		return known
+	}
+	found := map[*savedLog]bool{}
+	for _, name := range names {
+		found[known[name]] = true
+	}
+	for _, name := range names {
+		for i := 0; i < len(logs) && known[name] == nil; i++ {
+			if log := &logs[i]; !found[log] && world.Recognises(name, log.Cursor) {
+				known[name], found[log] = log, true
+			}
+		}
+	}
+	return known
 }
 
 func folderOf(p *pipeline.Pipeline) string { return filepath.Dir(p.Path) + string(filepath.Separator) }

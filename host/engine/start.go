@@ -189,6 +189,9 @@ func openEdited(ctx context.Context, wanted *plan.Plan, logs map[string][]string
 
 // EditBy says what a plan will do to the checkpoint's state.
 func (h *Header) EditBy(p *plan.Plan, reset []string) (*plan.Edit, error) {
+	if err := p.CheckNames(h.Version.Pipeline, reset, func(step string) bool { return h.Nodes[step].Entries > 0 }); err != nil {
+		return nil, err
+	}
 	for _, s := range p.Steps {
 		// A plugin that has kept nothing, as one that has always failed, may be replaced by any other.
 		if s.Process != nil && h.Nodes[s.Name].Entries == 0 && !s.Plugin.CanMigrate(h.Version.Formats[s.Name]) {
@@ -198,10 +201,11 @@ func (h *Header) EditBy(p *plan.Plan, reset []string) (*plan.Edit, error) {
 	return p.EditOf(h.Version, reset)
 }
 
-// CheckReset refuses names that are neither in a pipeline nor those of the checkpoint's sinks.
+// CheckReset refuses names that are neither in a pipeline nor in the checkpoint.
 func (h *Header) CheckReset(p *pipeline.Pipeline, names []string) error {
 	for _, name := range names {
-		if _, isSink := h.Sinks[name]; !isSink && p.Step(name) == nil && p.Source(name) == nil {
+		_, wasNode := h.Nodes[name]
+		if _, wasSink := h.Sinks[name]; !wasSink && !wasNode && p.Step(name) == nil && p.Source(name) == nil {
 			return p.Place.Errorf("--reset %s: the pipeline has no such step, source or sink; `wasmflow check` shows their names", name)
 		}
 	}

@@ -18,6 +18,12 @@ type World interface {
 	OpenSink(ctx context.Context, request SinkRequest) (sink.Sink, error)
 }
 
+// Recogniser is a World whose logs may change their names, as files do.
+type Recogniser interface {
+	// Recognises reports whether a cursor was made in the log that has this name now.
+	Recognises(name string, cursor source.Cursor) bool
+}
+
 // LogRequest says which log to open, and where.
 type LogRequest struct {
 	Source *pipeline.Source

@@ -44,7 +44,7 @@ func (p *Plan) EditOf(old *Version, reset []string) (*Edit, error) {
 		default:
 			why := e.followStep(s, p.Pipeline, old)
 			for _, source := range p.sourcesOf(s.Name) {
-				if slices.Contains(reset, source.Name) && old.Pipeline.Source(source.Name) != nil {
+				if slices.Contains(reset, source.Name) && (old.Pipeline.Source(source.Name) != nil || p.goneSource(old.Pipeline) != nil) {
 					why = "source " + source.Name + " would give it the same records again"
 				}
 			}

@@ -29,6 +29,9 @@ func (w *World) Logs(source *pipeline.Source) ([]string, error) {
 	return paths, nil
 }
 
+// Recognises implements engine.Recogniser.
+func (w *World) Recognises(name string, cursor source.Cursor) bool { return file.Holds(name, cursor) }
+
 // OpenLog implements engine.World.
 func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {
 	switch source := request.Source; {

@@ -59,6 +59,18 @@ func Beginning(path string) source.Cursor {
 	return r.cursor()
 }
 
+// Holds reports whether the file at path has the text that had been read at a cursor. A cursor at the start fits none.
+func Holds(path string, cursor source.Cursor) bool {
+	if cursor.Offset == 0 || IsPipe(path) {
+		return false
+	}
+	r, _, err := openTail(Options{Path: path}, path, cursor)
+	if err == nil {
+		r.close()
+	}
+	return err == nil
+}
+
 var errQuiet = errors.New("nothing more has arrived")
 
 // input is an open log.
