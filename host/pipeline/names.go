@@ -10,7 +10,7 @@ import (
 
 // resolveNames gives everything a name, and each step and sink its inputs.
 func (c *checker) resolveNames() {
-	if c.Name == "" {
+	if c.Unnamed = c.Name == ""; c.Unnamed {
 		c.Name = nameFromPath(c.Path)
 	}
 	c.nameSteps()

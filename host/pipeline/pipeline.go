@@ -17,7 +17,7 @@ const (
 	Standard = "-"
 )
 
-// Pipeline is a whole file. Apart from its Places, it comes back unchanged from encoding/json.
+// Pipeline is a whole file. Apart from its Places and Unnamed, it comes back unchanged from encoding/json.
 type Pipeline struct {
 	Place Place `json:"-"`
 	// Path is that of the file.
@@ -30,6 +30,8 @@ type Pipeline struct {
 	Sinks      []*Sink   `json:"sinks" doc:"Where results go. Default: standard output."`
 	Late       Aside     `json:"late" doc:"Where late records go. Default: late.jsonl in the state folder."`
 	Rejected   Aside     `json:"rejected" doc:"Where records go that cannot be read or that a step fails on. Default: rejected.jsonl in the state folder."`
+	// Unnamed is set if the file gave no name. Like a Place, it is not stored.
+	Unnamed bool `json:"-"`
 }
 
 // Source returns the source of that name, or nil. Sources and steps share one set of names.

@@ -93,6 +93,9 @@ func checkEdit(ctx context.Context, b *broker.Broker, compiled *plan.Plan, reset
 		say("It has no checkpoint. Only the streams were seen if --nats names an embedded server, which keeps checkpoints to itself.")
 		return nil
 	}
+	if err := checkNamesake(ctx, b, compiled.Pipeline); err != nil {
+		return err
+	}
 	edit, err := header.EditBy(compiled, reset)
 	if err = errors.Join(header.CheckReset(compiled.Pipeline, reset), err); err != nil {
 		return err

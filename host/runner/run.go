@@ -196,5 +196,5 @@ func (s *Session) takeLease(ctx context.Context, abort context.CancelCauseFunc) 
 		}
 	}()
 	s.World.Broker, s.World.Owner = s.Broker, held.Confirm
-	return nil
+	return s.stayOnServer(ctx)
 }

@@ -39,6 +39,11 @@ func (s *Session) endless() bool { return s.inForce.Load().Pipeline.Endless() &&
 // supervise runs the engine, and starts it again from its checkpoint when a plugin fails on every record: on the version
 // before, if a swap brought that plugin, and otherwise paused. started is called each time, and says when to stop.
 func (s *Session) supervise(ctx context.Context, options engine.Options, started func() (stop <-chan struct{})) (engine.Summary, error) {
+	if s.Broker != nil && !s.Fresh && !options.KeepVersion {
+		if err := checkNamesake(ctx, s.Broker, s.Plan.Pipeline); err != nil {
+			return engine.Summary{}, err
+		}
+	}
 	e, err := s.startEngine(ctx, s.Plan, options)
 	for options.Reset, options.KeepVersion = nil, false; err == nil; {
 		var summary engine.Summary
