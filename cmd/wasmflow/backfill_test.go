@@ -44,7 +44,8 @@ func TestBackfillSaysWhatTheStreamHasLost(t *testing.T) {
 	s := newSite(t)
 	s.send("a", 11, 21)
 	s.must(s.stream("EVENTS").Purge(s.Context(), jetstream.WithPurgeKeep(1)))
-	s.wantBriefly(s.run(backfillSpan...).wantExit(0, "no longer reaches back to --from").stdout.lines(), "20 k:a,n:1")
+	s.wantBriefly(s.run(backfillSpan...).wantExit(1, "no longer reaches back to --from", "--skip-lost").stdout.lines())
+	s.wantBriefly(s.run(append(backfillSpan, "--skip-lost")...).wantExit(0, "no longer reaches back to --from").stdout.lines(), "20 k:a,n:1")
 }
 
 func TestBackfillOfAFollowedFile(t *testing.T) {

@@ -81,8 +81,13 @@ func (w backfillWorld) OpenLog(ctx context.Context, request engine.LogRequest) (
 		if w.span.From != record.NoTime {
 			reach = "--from"
 		}
-		w.Log.Warn(fmt.Sprintf("the stream of source %s no longer reaches back to %s: it has dropped what was stored before %s, so earlier windows are missing or lack records",
-			source.Name, reach, timestamp.Append(nil, since)))
+		loss := fmt.Sprintf("the stream of source %s no longer reaches back to %s: it has dropped what was stored before %s, so earlier windows are missing or lack records",
+			source.Name, reach, timestamp.Append(nil, since))
+		if !w.SkipLost {
+			input.Close()
+			return nil, fmt.Errorf("%s; give a later --from, or accept that with --skip-lost", loss)
+		}
+		w.Log.Warn(loss)
 	}
 	return input, nil
 }
