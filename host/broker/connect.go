@@ -136,13 +136,17 @@ func (o Options) dial(common ...nats.Option) (*nats.Conn, jetstream.JetStream, e
 
 // override puts the options in place of what the context has set.
 func (o Options) override(client *nats.Options) error {
+	var elsewhere bool
 	if o.URL != "" {
-		client.Servers = strings.Fields(strings.ReplaceAll(o.URL, ",", " "))
+		given := strings.Fields(strings.ReplaceAll(o.URL, ",", " "))
+		// A context that is merely selected was not meant for this URL.
+		elsewhere = o.Context == "" && len(client.Servers) > 0 && !shareServer(client.Servers, given)
+		client.Servers = given
 	}
 	if len(client.Servers) == 0 {
 		return ErrNoServer
 	}
-	if o.User+o.Token+o.Creds+o.NKey != "" {
+	if elsewhere || o.User+o.Token+o.Creds+o.NKey != "" {
 		client.User, client.Password, client.Token, client.Nkey = o.User, o.Password, o.Token, ""
 		client.UserJWT, client.SignatureCB = nil, nil
 	}
@@ -176,6 +180,28 @@ func (o Options) override(client *nats.Options) error {
 	return nil
 }
 
+func shareServer(some, others []string) bool {
+	return slices.ContainsFunc(some, func(one string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return addressOf(one) == addressOf(other) })
+	})
+}
+
+// addressOf is the same for the usual spellings of one server's URL.
+func addressOf(server string) string {
+	if !strings.Contains(server, "://") {
+		server = "nats://" + server
+	}
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return server
+	}
+	host := strings.ToLower(parsed.Hostname())
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	return host + " " + cmp.Or(parsed.Port(), "4222")
+}
+
 func explainDial(err error, address string) error {
 	_, malformed := errors.AsType[*url.Error](err)
 	switch {
@@ -187,7 +213,7 @@ func explainDial(err error, address string) error {
 	case address == "":
 		return fmt.Errorf("cannot load the NATS context: %w", err)
 	case errors.Is(err, nats.ErrAuthorization):
-		return fmt.Errorf("the NATS server at %s refused the credentials (%w): check NATS_CREDS, NATS_USER and NATS_PASSWORD, or the context", address, err)
+		return fmt.Errorf("the NATS server at %s refused the credentials (%w): check NATS_CREDS, NATS_USER and NATS_PASSWORD, or name the context for this server with NATS_CONTEXT", address, err)
 	case Transient(err):
 		return fmt.Errorf("cannot reach the NATS server at %s (%w): start it, or correct --nats, NATS_URL or the context", address, err)
 	}
