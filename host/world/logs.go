@@ -54,7 +54,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	} else if spec.Follow {
 		input.Kind = engine.Growing
 	}
-	options := file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin}
+	options := file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
 	if spec.Format.Plugin != nil {
 		options.Format = "plugin"
 	}

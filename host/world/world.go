@@ -28,3 +28,5 @@ type World struct {
 	// Once ends each stream at what it holds now. SkipLost accepts that a stream has lost input or results.
 	Once, SkipLost bool
 }
+
+func (w *World) warn(message string) { w.Log.Warn(message) }

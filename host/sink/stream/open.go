@@ -26,8 +26,12 @@ func Open(ctx context.Context, b *broker.Broker, options Options, mark []byte) (
 	if err != nil {
 		return nil, err
 	}
-	if err := usable(stream.CachedInfo().Config, options.SubjectFilter); err != nil {
+	info := stream.CachedInfo()
+	if err := usable(info, options.SubjectFilter); err != nil {
 		return nil, err
+	}
+	for _, caveat := range caveats(info.Config, options.SubjectFilter) {
+		b.Log.Info("about stream " + info.Config.Name + ": " + caveat)
 	}
 	target, err := newJetStream(ctx, b, stream, options)
 	if err != nil {
@@ -58,9 +62,9 @@ func newStreamConfig(filter, name string) jetstream.StreamConfig {
 }
 
 // usable refuses a stream that cannot take the sink's messages.
-func usable(config jetstream.StreamConfig, filter string) error {
+func usable(info *jetstream.StreamInfo, filter string) error {
 	var why string
-	switch {
+	switch config := info.Config; {
 	case config.Mirror != nil:
 		why = "is a mirror, which takes no messages: publish to stream " + config.Mirror.Name
 	case config.Sealed:
@@ -69,12 +73,14 @@ func usable(config jetstream.StreamConfig, filter string) error {
 		why = "has no_ack set, so nothing can be known to be stored: unset it, or use another stream"
 	case config.AllowMsgCounter:
 		why = "takes only counters: use another stream"
+	case config.Retention == jetstream.InterestPolicy && info.State.Consumers == 0:
+		why = "drops results that no consumer wants, and has none: add one with `nats consumer add " + config.Name + "`, or use another stream"
 	case !slices.ContainsFunc(config.Subjects, func(subject string) bool { return server.SubjectsCollide(subject, filter) }):
 		why = "does not take " + filter + ": add that to its subjects, or use another stream"
 	default:
 		return nil
 	}
-	return fmt.Errorf("stream %s %s", config.Name, why)
+	return fmt.Errorf("stream %s %s", info.Config.Name, why)
 }
 
 // Guarantee says what holds for a sink, given its stream's settings. It changes nothing.
@@ -89,7 +95,7 @@ func Guarantee(ctx context.Context, b *broker.Broker, subjectFilter, stream stri
 		return "", err
 	}
 	config := found.CachedInfo().Config
-	if err := usable(config, subjectFilter); err != nil {
+	if err := usable(found.CachedInfo(), subjectFilter); err != nil {
 		return "", err
 	}
 	sentence := fmt.Sprintf("Each result is stored in stream %s exactly once, in order for its key", config.Name)

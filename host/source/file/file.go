@@ -30,6 +30,8 @@ type Options struct {
 	Follow bool
 	// Stdin is read if Path is "-". The default is os.Stdin.
 	Stdin io.Reader
+	// Warn, if set, is told in a sentence when lines may have been missed.
+	Warn func(message string)
 }
 
 // Open returns the file's log from a cursor on. It touches nothing before the first Read.

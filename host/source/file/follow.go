@@ -115,6 +115,9 @@ func (f *follower) afterTruncation() error {
 	switch {
 	case hasHead && f.find():
 	case hadReadAll:
+		if f.options.Warn != nil {
+			f.options.Warn(fmt.Sprintf("%q was truncated with no copy, so any lines from %d on are lost; rotate it by renaming", f.options.Path, f.from.Position))
+		}
 		f.from, f.tail = source.Cursor{Header: f.from.Header}, nil
 	default:
 		return f.lost()

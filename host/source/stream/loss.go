@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker"
+	"wasmflow/host/source"
 )
 
 var (
@@ -174,6 +175,24 @@ func (l *Log) checkHead() error {
 	// The consumer's count would show the same loss again.
 	l.next, l.consumer.pending = first, 0
 	return nil
+}
+
+// checkReplaced finds out whether a limit for each subject may have removed input while nothing ran. That takes a
+// subject's worth of unread messages, and a hole after the cursor.
+func (l *Log) checkReplaced(ctx context.Context) error {
+	state := l.info.State
+	if state.NumDeleted == 0 || l.consumer.pending < uint64(l.info.Config.MaxMsgsPerSubject) || l.holesUntil >= l.next {
+		return nil
+	}
+	all := newConsumer(l.consumer.side, l.consumer.stream, source.Heartbeat)
+	defer all.stop()
+	err := l.broker.Retry(ctx, "read stream "+all.stream, func(ctx context.Context) error {
+		return all.start(ctx, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: l.next})
+	})
+	if stored := state.LastSeq + 1 - l.next; err == nil && all.pending < stored {
+		return l.lose("up to " + unread(stored-all.pending) + ", of this source's subjects or others, by the limit for each subject,")
+	}
+	return err
 }
 
 func unread(count uint64) string {

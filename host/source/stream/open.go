@@ -69,15 +69,18 @@ func (l *Log) open(ctx context.Context, from source.Cursor) (err error) {
 	}
 	l.consumer, l.end = newConsumer(side, info.Config.Name, beat), info.State.LastSeq
 	l.observe(info)
-	if !l.whole && info.Config.MaxMsgsPerSubject > 0 {
-		l.broker.Log.Warn("the stream keeps few messages for each subject and the source reads only part of it, so one that is replaced before it is read goes unnoticed",
+	mayBeReplaced := !l.whole && info.Config.MaxMsgsPerSubject > 0
+	if mayBeReplaced {
+		l.broker.Log.Warn("the stream keeps few messages for each subject and the source reads only part of it, so one that is replaced before it is read may go unnoticed",
 			"source", l.options.Source, "stream", info.Config.Name)
 	}
 	if from.Position > 0 {
 		l.next, l.identity = uint64(from.Position), from.Identity
 		_, holes, _ := strings.Cut(from.Identity, holesMark)
 		l.holesUntil, _ = strconv.ParseUint(holes, 10, 64)
-		err = l.refill(ctx)
+		if err = l.refill(ctx); err == nil && mayBeReplaced {
+			err = l.checkReplaced(ctx)
+		}
 	} else {
 		if info.State.NumDeleted > 0 {
 			l.holesUntil = l.end
