@@ -43,6 +43,9 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 		if err := checkNamesake(ctx, s.Broker, s.Plan.Pipeline); err != nil {
 			return engine.Summary{}, err
 		}
+		if options.KeepVersion = len(options.Reset) == 0 && s.wasRolledBack(); options.KeepVersion {
+			s.Log.Warn("the file has a version that was rolled back, so the one in the checkpoint goes on; mend the file, or swap to try it again")
+		}
 	}
 	e, err := s.startEngine(ctx, s.Plan, options)
 	for options.Reset, options.KeepVersion = nil, false; err == nil; {
@@ -61,6 +64,7 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 
 func (s *Session) recover(ctx context.Context, failing *engine.Failing, options engine.Options) (*engine.Engine, error) {
 	if options.Delivered = true; failing.Before != nil {
+		s.noteRollback(failing.Plan)
 		e, err := s.startEngine(ctx, failing.Before, options)
 		if !errors.Is(err, plan.ErrEdit) { // State that has been migrated may have no way back.
 			s.Log.Warn("the swap is rolled back, with its records intact: " + failing.Error())
