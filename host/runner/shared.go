@@ -120,6 +120,9 @@ func (s *Session) lead(ctx context.Context, term *crew.Term) (engine.Summary, er
 	}
 	keepVersion := func() { options.KeepVersion, options.Reset, s.Reset, s.Fresh = true, nil, nil, false }
 	if term.Inherited { // This worker's file may be older than a swap, and its flags were meant for a first start.
+		if s.Fresh || len(s.Reset) > 0 {
+			s.Log.Warn("--fresh and --reset do nothing, since other workers were running the pipeline; stop them all first")
+		}
 		keepVersion()
 	}
 	for begun := term.Begun; ; {
