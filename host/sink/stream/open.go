@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func Open(ctx context.Context, b *broker.Broker, options Options, mark []byte) (
 		return nil, err
 	}
 	info := stream.CachedInfo()
-	if err := usable(info, options.SubjectFilter); err != nil {
+	if err := cmp.Or(usable(info.Config, options.SubjectFilter), wanted(info)); err != nil {
 		return nil, err
 	}
 	for _, caveat := range caveats(info.Config, options.SubjectFilter) {
@@ -62,9 +63,9 @@ func newStreamConfig(filter, name string) jetstream.StreamConfig {
 }
 
 // usable refuses a stream that cannot take the sink's messages.
-func usable(info *jetstream.StreamInfo, filter string) error {
+func usable(config jetstream.StreamConfig, filter string) error {
 	var why string
-	switch config := info.Config; {
+	switch {
 	case config.Mirror != nil:
 		why = "is a mirror, which takes no messages: publish to stream " + config.Mirror.Name
 	case config.Sealed:
@@ -73,14 +74,20 @@ func usable(info *jetstream.StreamInfo, filter string) error {
 		why = "has no_ack set, so nothing can be known to be stored: unset it, or use another stream"
 	case config.AllowMsgCounter:
 		why = "takes only counters: use another stream"
-	case config.Retention == jetstream.InterestPolicy && info.State.Consumers == 0:
-		why = "drops results that no consumer wants, and has none: add one with `nats consumer add " + config.Name + "`, or use another stream"
 	case !slices.ContainsFunc(config.Subjects, func(subject string) bool { return server.SubjectsCollide(subject, filter) }):
 		why = "does not take " + filter + ": add that to its subjects, or use another stream"
 	default:
 		return nil
 	}
-	return fmt.Errorf("stream %s %s", info.Config.Name, why)
+	return fmt.Errorf("stream %s %s", config.Name, why)
+}
+
+// wanted refuses a stream that would drop each result at once.
+func wanted(info *jetstream.StreamInfo) error {
+	if info.Config.Retention == jetstream.InterestPolicy && info.State.Consumers == 0 {
+		return fmt.Errorf("stream %s drops results that no consumer wants, and has none: add one with `nats consumer add %[1]s`, or use another stream", info.Config.Name)
+	}
+	return nil
 }
 
 // Guarantee says what holds for a sink, given its stream's settings. It changes nothing.
@@ -95,7 +102,7 @@ func Guarantee(ctx context.Context, b *broker.Broker, subjectFilter, stream stri
 		return "", err
 	}
 	config := found.CachedInfo().Config
-	if err := usable(found.CachedInfo(), subjectFilter); err != nil {
+	if err := cmp.Or(usable(config, subjectFilter), wanted(found.CachedInfo())); err != nil {
 		return "", err
 	}
 	sentence := fmt.Sprintf("Each result is stored in stream %s exactly once, in order for its key", config.Name)
