@@ -16,16 +16,19 @@ func (s *Session) rollbackNote() string {
 	return filepath.Join(s.StateDir(s.Plan.Pipeline), "rolled-back")
 }
 
+// forgetRollback gives a version another try.
+func (s *Session) forgetRollback() { os.Remove(s.rollbackNote()) }
+
 func (s *Session) noteRollback(failed *plan.Plan) {
 	if err := os.WriteFile(s.rollbackNote(), []byte(digest(failed)), 0o600); err != nil {
 		s.Log.Warn("a restart would bring the failing version back, so mend the pipeline file first", "reason", err)
 	}
 }
 
-// wasRolledBack reports whether the pipeline file has the version that was last rolled back.
-func (s *Session) wasRolledBack() bool {
+// wasRolledBack reports whether a plan is the one that was last rolled back.
+func (s *Session) wasRolledBack(p *plan.Plan) bool {
 	noted, err := os.ReadFile(s.rollbackNote())
-	return err == nil && string(noted) == digest(s.Plan)
+	return err == nil && string(noted) == digest(p)
 }
 
 func digest(p *plan.Plan) string {

@@ -43,8 +43,10 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 		if err := checkNamesake(ctx, s.Broker, s.Plan.Pipeline); err != nil {
 			return engine.Summary{}, err
 		}
-		if options.KeepVersion = len(options.Reset) == 0 && s.wasRolledBack(); options.KeepVersion {
+		if options.KeepVersion = len(options.Reset) == 0 && s.wasRolledBack(s.Plan); options.KeepVersion {
 			s.Log.Warn("the file has a version that was rolled back, so the one in the checkpoint goes on; mend the file, or swap to try it again")
+		} else {
+			s.forgetRollback()
 		}
 	}
 	e, err := s.startEngine(ctx, s.Plan, options)

@@ -49,6 +49,9 @@ func (s *Session) Swap(ctx context.Context, wanted *plan.Plan) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if s.wasRolledBack(wanted) {
+		s.forgetRollback()
+	}
 	swapped, err := e.Swap(ctx, wanted)
 	if err != nil {
 		s.refuse(err)
