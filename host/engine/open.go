@@ -14,6 +14,7 @@ import (
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
+	"wasmflow/host/source"
 	"wasmflow/host/watermark"
 	"wasmflow/host/wire"
 )
@@ -133,19 +134,22 @@ func (e *Engine) recognise(names []string, logs []savedLog, old *pipeline.Pipeli
 			known[moved] = cmp.Or(known[moved], &logs[i])
 		}
 	}
-	world, ok := e.options.World.(Recogniser)
-	if !ok {
-		return known
-	}
+	var strangers []string
 	found := map[*savedLog]bool{}
 	for _, name := range names {
-		found[known[name]] = true
+		if found[known[name]] = true; known[name] == nil {
+			strangers = append(strangers, name)
+		}
 	}
-	for _, name := range names {
-		for i := 0; i < len(logs) && known[name] == nil; i++ {
-			if log := &logs[i]; !found[log] && world.Recognises(name, log.Cursor) {
-				known[name], found[log] = log, true
-			}
+	missing := make([]source.Cursor, len(logs))
+	for i := range logs {
+		if !found[&logs[i]] {
+			missing[i] = logs[i].Cursor
+		}
+	}
+	if world, ok := e.options.World.(Recogniser); ok {
+		for name, i := range world.Recognise(strangers, missing) {
+			known[name] = &logs[i]
 		}
 	}
 	return known

@@ -20,8 +20,8 @@ type World interface {
 
 // Recogniser is a World whose logs may change their names, as files do.
 type Recogniser interface {
-	// Recognises reports whether a cursor was made in the log that has this name now.
-	Recognises(name string, cursor source.Cursor) bool
+	// Recognise returns, for each of the logs in which one of the cursors was made, that cursor's index.
+	Recognise(names []string, cursors []source.Cursor) map[string]int
 }
 
 // LogRequest says which log to open, and where.

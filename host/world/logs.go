@@ -29,8 +29,10 @@ func (w *World) Logs(source *pipeline.Source) ([]string, error) {
 	return paths, nil
 }
 
-// Recognises implements engine.Recogniser.
-func (w *World) Recognises(name string, cursor source.Cursor) bool { return file.Holds(name, cursor) }
+// Recognise implements engine.Recogniser.
+func (w *World) Recognise(names []string, cursors []source.Cursor) map[string]int {
+	return file.Recognise(names, cursors)
+}
 
 // OpenLog implements engine.World.
 func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {

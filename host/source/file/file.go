@@ -49,28 +49,22 @@ func Open(options Options, from source.Cursor) source.Log {
 // Beginning is the start of the file that has the path now. Unlike the zero Cursor, it tells that file from one that
 // takes its name later. What is wrong with the file is left for Read to say.
 func Beginning(path string) source.Cursor {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return source.Cursor{}
+	_, cursor, _ := peek(path, source.Cursor{})
+	return cursor
+}
+
+// peek opens a regular file at a cursor, if that fits, and returns the start of its text and its own cursor there.
+func peek(path string, at source.Cursor) (head []byte, cursor source.Cursor, fits bool) {
+	if IsPipe(path) {
+		return nil, cursor, false
 	}
-	r, _, err := openTail(Options{Path: path}, path, source.Cursor{})
+	r, _, err := openTail(Options{Path: path}, path, at)
 	if err != nil {
-		return source.Cursor{}
+		return nil, cursor, false
 	}
 	defer r.close()
 	_ = r.learnEncoding()
-	return r.cursor()
-}
-
-// Holds reports whether the file at path has the text that had been read at a cursor. A cursor at the start fits none.
-func Holds(path string, cursor source.Cursor) bool {
-	if cursor.Offset == 0 || IsPipe(path) {
-		return false
-	}
-	r, _, err := openTail(Options{Path: path}, path, cursor)
-	if err == nil {
-		r.close()
-	}
-	return err == nil
+	return r.head, r.cursor(), true
 }
 
 var errQuiet = errors.New("nothing more has arrived")
