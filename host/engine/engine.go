@@ -142,6 +142,15 @@ func (e *Engine) close(finished bool) error {
 	return err
 }
 
+// Logs names those of each source, and reports whether another engine can go on in all of them. Call it before Run.
+func (e *Engine) Logs() (names map[string][]string, reopens bool) {
+	names = map[string][]string{}
+	for _, f := range e.intake.feeds {
+		names[f.source] = append(names[f.source], f.name)
+	}
+	return names, !e.readsPipe()
+}
+
 var errClosed = errors.New("the run is over")
 
 // Inspect calls look on the engine's goroutine, between two rounds. Any goroutine may call it.

@@ -56,11 +56,13 @@ type Session struct {
 	inForce atomic.Pointer[plan.Plan]
 	// overdue is closed when a stop has waited long enough for an epoch to end.
 	overdue chan struct{}
-	swaps   swapLog
-	ledger  engine.Ledger
-	control control.Server
-	store   *checkpoint.JetStream
-	cleanUp []func()
+	// startTook is how long the last engine took to start.
+	startTook time.Duration
+	swaps     swapLog
+	ledger    engine.Ledger
+	control   control.Server
+	store     *checkpoint.JetStream
+	cleanUp   []func()
 	// holdsFolder is false for a worker whose state folder another on this machine holds.
 	holdsFolder bool
 	// members is the crew that this worker leads, or nil.

@@ -52,7 +52,12 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 	e, err := s.startEngine(ctx, s.Plan, options)
 	for options.Reset, options.KeepVersion = nil, false; err == nil; {
 		var summary engine.Summary
-		if summary, err = e.Run(started()); summary.Ended && s.store != nil {
+		var newFiles bool
+		if summary, newFiles, err = s.runEngine(ctx, e, started()); newFiles {
+			e, err = s.startEngine(ctx, e.Plan, options)
+			continue
+		}
+		if summary.Ended && s.store != nil {
 			err = s.store.Forget(ctx)
 		}
 		failing, ok := errors.AsType[*engine.Failing](err)
@@ -82,6 +87,7 @@ func (s *Session) recover(ctx context.Context, failing *engine.Failing, options 
 
 // startEngine takes the checkpoints over, if the pipeline has any, and catches up with them.
 func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options engine.Options) (*engine.Engine, error) {
+	defer func(began time.Time) { s.startTook = time.Since(began) }(time.Now())
 	if s.Broker != nil {
 		if err := s.openStore(ctx); err != nil {
 			return nil, err

@@ -23,6 +23,9 @@ func (w *World) Logs(source *pipeline.Source) ([]string, error) {
 		return []string{"the generator"}, nil
 	}
 	paths, err := file.Expand(source.Files)
+	if err == nil && source.Follow {
+		err = file.CheckLive(source.Files, paths)
+	}
 	if err != nil {
 		return nil, source.Place.Errorf("%w", err)
 	}

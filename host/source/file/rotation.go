@@ -1,13 +1,40 @@
 package file
 
 import (
+	"fmt"
 	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
+
+// numbered matches the names that rotation gives by a number or date before the extension, as in app.1.log and
+// app-2024-05-01.log.gz.
+var numbered = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?)(?:\.\d+|[._-]\d{4}-?\d\d[\dT._-]*)(\.\pL+)$`) })
+
+// CheckLive refuses the matches of followed globs if one is named as another is after rotation, since its lines would
+// be read under both names. A path that is among the patterns is the user's word that it is live.
+func CheckLive(patterns, sortedPaths []string) error {
+	for _, path := range sortedPaths {
+		folder, name := filepath.Split(path)
+		lives := []string{numbered().ReplaceAllString(unpackedName(name), "$1$2")}
+		for i, c := range name {
+			if strings.ContainsRune("._-", c) {
+				lives = append(lives, name[:i])
+			}
+		}
+		for _, live := range lives {
+			if _, matched := slices.BinarySearch(sortedPaths, folder+live); matched && live != name && !slices.Contains(patterns, path) {
+				return fmt.Errorf("%q looks like %q after rotation, so lines would be read twice: name only the live file, or list both by name if both are live", path, live)
+			}
+		}
+	}
+	return nil
+}
 
 // candidates yields the paths that a followed file may have now, the likeliest first. number is the one it had.
 func candidates(path string, number uint64) iter.Seq[string] {

@@ -1,0 +1,35 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestFollowedGlobDoesNotReadARotatedFileAgain(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(strings.Replace(followed, "a.log", `"a.log*"`, 1), "", "")
+	s.log("a.log", 1, 2)
+	s.once().wantExit(0)
+	s.must(os.Rename(s.path("a.log"), s.path("a.log.1")))
+	s.log("a.log", 11)
+	s.once().wantExit(2, "a.log.1", "name only the live file")
+	s.pipeline(followed, "", "")
+	s.once().wantExit(0)
+	s.wantFile("out.jsonl", "00 n:2")
+}
+
+func TestFollowedGlobFindsNewFiles(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(`sources: {in: {file: "*.log", follow: true}}` + "\nsinks: [{file: out.jsonl}]")
+	s.log("a.log", 1)
+	run := s.run()
+	s.wantFile("out.jsonl", "{k:a,t:1}")
+	s.log("b.log", 2)
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
+	s.log("a.log", 3)
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}")
+	run.stop().wantExit(0, "read 3 records")
+}

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"wasmflow/host/engine"
+	"wasmflow/host/pipeline"
+)
+
+// runEngine runs an engine until stop is closed, or until a followed glob has a new match. That takes another engine,
+// since a journal knows logs by their numbers.
+func (s *Session) runEngine(ctx context.Context, e *engine.Engine, stop <-chan struct{}) (summary engine.Summary, newFiles bool, err error) {
+	followed := slices.DeleteFunc(slices.Clone(e.Plan.Pipeline.Sources), func(source *pipeline.Source) bool { return !source.Follow })
+	known, reopens := e.Logs()
+	if len(followed) == 0 || s.Once || s.Shared || !reopens {
+		summary, err = e.Run(stop)
+		return summary, false, err
+	}
+	either := make(chan struct{})
+	stopLooking := beside(ctx, func(ctx context.Context) {
+		if newFiles = s.awaitNewFiles(ctx, followed, known, stop); ctx.Err() == nil {
+			close(either)
+		}
+	})
+	summary, err = e.Run(either)
+	stopLooking()
+	return summary, newFiles && err == nil && !isClosed(stop), err
+}
+
+func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source, known map[string][]string, stop <-chan struct{}) bool {
+	// Neither looking nor starting again may take much of the run's time.
+	const leastRest, restFactor = time.Second, 20
+	for took := s.startTook; ; {
+		select {
+		case <-time.After(max(leastRest, restFactor*took)):
+		case <-stop:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+		began, found, usable := time.Now(), "", true
+		for _, source := range sources {
+			paths, err := s.World.Logs(source)
+			usable = usable && err == nil // A file may be missing for a moment, in a rotation.
+			for _, path := range paths {
+				if _, isKnown := slices.BinarySearch(known[source.Name], path); !isKnown {
+					found = path
+				}
+			}
+		}
+		if found != "" && usable {
+			s.Log.Info("following a new file", "file", found)
+			return true
+		}
+		took = time.Since(began)
+	}
+}
