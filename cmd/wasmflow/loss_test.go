@@ -39,10 +39,10 @@ func TestLimitForEachSubjectDoesNotTakeInputUnnoticed(t *testing.T) {
 
 func TestTruncationWithNoCopyIsLogged(t *testing.T) {
 	s := newSite(t)
-	s.pipeline("sources: {in: {file: a.log, follow: true}}\nsinks: [{file: out.jsonl}]")
+	s.pipeline("sources: {in: {file: a.log, follow: true}}\nsteps: [{select: {t: t}}]\nsinks: [{file: out.jsonl}]")
 	s.log("a.log", 1)
 	run := s.run()
-	s.wantFile("out.jsonl", "{k:a,t:1}")
+	s.wantFile("out.jsonl", "{t:1}")
 	s.must(os.Truncate(s.path("a.log"), 0))
 	run.await("was truncated with no copy").stop()
 }

@@ -12,16 +12,16 @@ import (
 	"sync"
 )
 
-// numbered matches the names that rotation gives by a number or date before the extension, as in app.1.log and
+// dated matches the names that rotation gives by a number or date before the extension, as in app.1.log and
 // app-2024-05-01.log.gz.
-var numbered = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?)(?:\.\d+|[._-]\d{4}-?\d\d[\dT._-]*)(\.\pL+)$`) })
+var dated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+?)(?:\.\d+|[._-]\d{4}-?\d\d[\dT._-]*)(\.\pL+)$`) })
 
 // CheckLive refuses the matches of followed globs if one is named as another is after rotation, since its lines would
 // be read under both names. A path that is among the patterns is the user's word that it is live.
 func CheckLive(patterns, sortedPaths []string) error {
 	for _, path := range sortedPaths {
 		folder, name := filepath.Split(path)
-		lives := []string{numbered().ReplaceAllString(unpackedName(name), "$1$2")}
+		lives := []string{dated().ReplaceAllString(unpackedName(name), "$1$2")}
 		for i, c := range name {
 			if strings.ContainsRune("._-", c) {
 				lives = append(lives, name[:i])
