@@ -27,8 +27,8 @@ type AppendOptions struct {
 // appender adds lines to a file. Lines carry no stamps, so an impure replay cannot be matched against them.
 // Instead the file is kept as far as the replay repeats it byte for byte, and is written again from there.
 //
-// Each write names its offset. So a run that was replaced while it was frozen, even in the middle of a Write, can only
-// put journalled lines where the replay has put them too.
+// It locks the file from each look at its end until the write. So it overwrites no lines of a backfill, and a run that
+// was replaced while it was frozen finds the file changed before it can add to it.
 type appender struct {
 	path    string
 	options AppendOptions
@@ -48,14 +48,14 @@ func Append(ctx context.Context, path string, options AppendOptions, mark []byte
 	if IsDevice(path) {
 		return openDevice(ctx, path)
 	}
-	a, err := openAppender(path, options, mark)
+	a, err := openAppender(ctx, path, options, mark)
 	if err != nil {
 		return nil, writeError(path, err)
 	}
 	return a, nil
 }
 
-func openAppender(path string, options AppendOptions, mark []byte) (*appender, error) {
+func openAppender(ctx context.Context, path string, options AppendOptions, mark []byte) (*appender, error) {
 	if options.Displaced == "" {
 		options.Displaced = path + ".displaced"
 	}
@@ -66,24 +66,29 @@ func openAppender(path string, options AppendOptions, mark []byte) (*appender, e
 		options.Owner = func() error { return nil }
 	}
 	a := &appender{path: path, options: options}
-	err := a.open()
+	err := a.open(ctx)
 	if err == nil && len(mark) == 0 {
 		err = a.endLine()
 	} else if err == nil {
-		err = a.resume(mark)
+		err = a.resume(ctx, mark)
 	}
 	if err != nil {
 		a.file.Close()
 		return nil, err
 	}
+	unlock(a.file)
 	return a, nil
 }
 
-func (a *appender) open() (err error) {
+// open leaves the file locked.
+func (a *appender) open(ctx context.Context) (err error) {
 	if err := os.MkdirAll(filepath.Dir(a.path), 0o777); err != nil {
 		return err
 	}
 	if a.file, err = os.OpenFile(a.path, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+		return err
+	}
+	if err := a.lock(ctx); err != nil {
 		return err
 	}
 	if a.end, err = a.file.Seek(0, io.SeekEnd); err != nil {
@@ -136,18 +141,18 @@ func (a *appender) moved() (bool, error) {
 }
 
 // findEnd follows the file if it has been rotated, truncated or added to, unless that was another run taking over.
-func (a *appender) findEnd() error {
+func (a *appender) findEnd(ctx context.Context) error {
 	moved, err := a.moved()
 	if moved {
 		if err = errors.Join(a.file.Sync(), a.file.Close()); err == nil {
-			err = a.open()
+			err = a.open(ctx)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	size, err := a.size()
-	// During a replay, the run before may have woken and written the very lines that are next.
+	// A replay that goes by content writes over what the run before has added on waking, which is the very next lines.
 	if err != nil || !moved && (size == a.end || size > a.end && a.replaying) {
 		return err
 	}
@@ -158,35 +163,54 @@ func (a *appender) findEnd() error {
 	return a.endLine()
 }
 
-// attempt does a step unless an earlier one has failed.
-func (a *appender) attempt(step func() error) error {
-	if a.failed == nil {
-		a.failed = writeError(a.path, step())
+// attempt does a step with the file locked, unless an earlier one has failed.
+func (a *appender) attempt(ctx context.Context, step func(context.Context) error) error {
+	if a.failed != nil {
+		return a.failed
 	}
+	if err := a.lock(ctx); err != nil {
+		return err
+	}
+	a.failed = writeError(a.path, a.noteAdded())
+	if a.failed == nil {
+		a.failed = writeError(a.path, step(ctx))
+	}
+	unlock(a.file)
 	return a.failed
 }
 
-func (a *appender) Write(_ context.Context, batch *sink.Batch) error {
-	return a.attempt(func() error {
-		lines, err := a.missing(batch)
+// noteAdded has a replay compare its lines with what has been added to the file meanwhile. The run before may have
+// woken, and written the very lines that are next.
+func (a *appender) noteAdded() error {
+	if !a.replaying || a.strays != nil {
+		return nil
+	}
+	size, err := a.size()
+	a.end = max(a.end, size)
+	return err
+}
+
+func (a *appender) Write(ctx context.Context, batch *sink.Batch) error {
+	return a.attempt(ctx, func(ctx context.Context) error {
+		lines, err := a.missing(ctx, batch)
 		if err != nil || len(lines) == 0 {
 			return err
 		}
-		if err := a.findEnd(); err != nil {
+		if err := a.findEnd(ctx); err != nil {
 			return err
 		}
 		return a.add(lines)
 	})
 }
 
-func (a *appender) Replayed(context.Context) error {
+func (a *appender) Replayed(ctx context.Context) error {
 	a.strays, a.replaying = nil, false
-	return a.attempt(a.cutTornLine)
+	return a.attempt(ctx, a.cutTornLine)
 }
 
-func (a *appender) Mark(context.Context) (data []byte, err error) {
-	err = a.attempt(func() error {
-		if err := a.findEnd(); err != nil {
+func (a *appender) Mark(ctx context.Context) (data []byte, err error) {
+	err = a.attempt(ctx, func(ctx context.Context) error {
+		if err := a.findEnd(ctx); err != nil {
 			return err
 		}
 		data, err = a.syncedMark()

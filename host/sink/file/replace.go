@@ -52,9 +52,9 @@ func Replace(ctx context.Context, path string, options ReplaceOptions, mark []by
 	draft := fmt.Sprintf(".wasmflow-%016x.draft", xxhash.Sum64String(filepath.Base(target)))
 	r := &replacer{name: path, target: target, draftPath: filepath.Join(filepath.Dir(target), draft), options: options}
 	if r.syncing.SetLimit(1); len(mark) > 0 {
-		err = r.resume(mark)
+		err = r.resume(ctx, mark)
 	} else if err = removeIfThere(r.draftPath); err == nil && !options.OmitEmpty {
-		err = r.begin()
+		err = r.begin(ctx)
 	}
 	if err != nil {
 		return nil, writeError(path, err)
@@ -82,14 +82,14 @@ func followLinks(path string) (string, error) {
 	return followLinks(filepath.Join(folder, link))
 }
 
-func (r *replacer) begin() (err error) {
+func (r *replacer) begin(ctx context.Context) (err error) {
 	for folder := filepath.Dir(r.target); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		r.madeFolders = append(r.madeFolders, folder)
 	}
-	if r.draft, err = openAppender(r.draftPath, AppendOptions{}, nil); err != nil {
+	if r.draft, err = openAppender(ctx, r.draftPath, AppendOptions{}, nil); err != nil {
 		return err
 	}
 	// Before any line is in it, so that private results are never readable by others.
@@ -102,7 +102,7 @@ func (r *replacer) begin() (err error) {
 }
 
 // resume cuts the draft back to the mark. Nobody reads a draft, so there is nothing to gain by recognising the rest.
-func (r *replacer) resume(data []byte) error {
+func (r *replacer) resume(ctx context.Context, data []byte) error {
 	m, err := parseMark(data)
 	switch {
 	case err != nil:
@@ -111,7 +111,7 @@ func (r *replacer) resume(data []byte) error {
 		if err := os.Truncate(r.draftPath, m.Size); err != nil {
 			return err
 		}
-		return r.begin()
+		return r.begin(ctx)
 	case m.Size > 0 && !m.fits(r.target):
 		return fmt.Errorf("its unfinished draft %s was changed or removed; run with --fresh", r.draftPath)
 	}
@@ -119,7 +119,7 @@ func (r *replacer) resume(data []byte) error {
 	if err := removeIfThere(r.draftPath); err != nil {
 		return err
 	}
-	if err := r.begin(); err != nil || m.Size == 0 {
+	if err := r.begin(ctx); err != nil || m.Size == 0 {
 		return err
 	}
 	finished, err := os.Open(r.target)
@@ -133,12 +133,12 @@ func (r *replacer) resume(data []byte) error {
 	return err
 }
 
-func (r *replacer) Write(_ context.Context, batch *sink.Batch) error {
+func (r *replacer) Write(ctx context.Context, batch *sink.Batch) error {
 	if len(batch.Lines) == 0 {
 		return nil
 	}
 	if r.draft == nil {
-		if err := r.begin(); err != nil {
+		if err := r.begin(ctx); err != nil {
 			return writeError(r.name, err)
 		}
 	}

@@ -3,6 +3,7 @@ package file
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 )
 
 // resume prepares to recognise the lines that followed the mark.
-func (a *appender) resume(data []byte) error {
+func (a *appender) resume(ctx context.Context, data []byte) error {
 	m, err := parseMark(data)
 	if err != nil {
 		return err
@@ -37,7 +38,7 @@ func (a *appender) resume(data []byte) error {
 	if err := a.collectStrays(a.path, 0); err != nil {
 		return err
 	}
-	return a.cutTornLine()
+	return a.cutTornLine(ctx)
 }
 
 // findRotated looks for the marked file under names such as out.jsonl.1 and out-2024.jsonl.
@@ -80,7 +81,7 @@ func eachLine(file io.ReaderAt, from int64, visit func(line []byte)) error {
 }
 
 // missing returns the part of a batch that the file lacks.
-func (a *appender) missing(batch *sink.Batch) ([]byte, error) {
+func (a *appender) missing(ctx context.Context, batch *sink.Batch) ([]byte, error) {
 	if a.strays != nil {
 		var lines []byte
 		for i := range batch.Messages {
@@ -107,11 +108,11 @@ func (a *appender) missing(batch *sink.Batch) ([]byte, error) {
 	}
 	same = bytes.LastIndexByte(stored[:same], '\n') + 1
 	a.confirmed += int64(same)
-	return batch.Lines[same:], a.displaceRest()
+	return batch.Lines[same:], a.displaceRest(ctx)
 }
 
 // cutTornLine keeps the whole lines that await confirmation, which may be the user's, and removes a last part of one.
-func (a *appender) cutTornLine() error {
+func (a *appender) cutTornLine(ctx context.Context) error {
 	if a.confirmed == a.end {
 		return nil
 	}
@@ -122,15 +123,15 @@ func (a *appender) cutTornLine() error {
 		a.end = a.confirmed
 		return nil
 	}
-	return a.displaceRest()
+	return a.displaceRest(ctx)
 }
 
 // displaceRest moves all that is not confirmed out of the file.
-func (a *appender) displaceRest() error {
+func (a *appender) displaceRest(ctx context.Context) error {
 	if err := a.options.Owner(); err != nil {
 		return err
 	}
-	aside, err := openAppender(a.options.Displaced, AppendOptions{}, nil)
+	aside, err := openAppender(ctx, a.options.Displaced, AppendOptions{}, nil)
 	if err == nil {
 		_, err = io.Copy(aside.file, io.NewSectionReader(a.file, a.confirmed, a.end-a.confirmed))
 		err = errors.Join(err, aside.Close(true))
