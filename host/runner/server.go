@@ -10,7 +10,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"wasmflow/host/broker"
-	"wasmflow/host/checkpoint"
 	"wasmflow/host/pipeline"
 )
 
@@ -90,17 +89,4 @@ func (s *Settings) Visit(ctx context.Context, p *pipeline.Pipeline) (b *broker.B
 		return nil, nil, err
 	}
 	return b, func() { b.Close(); release() }, nil
-}
-
-// syncedStore keeps a checkpoint from being ahead of an embedded server's streams after a power cut.
-type syncedStore struct {
-	checkpoint.Store
-	broker *broker.Broker
-}
-
-func (s syncedStore) Save(ctx context.Context, c *checkpoint.Checkpoint) error {
-	if err := s.broker.Sync(); err != nil {
-		return err
-	}
-	return s.Store.Save(ctx, c)
 }

@@ -92,7 +92,7 @@ func (s *Session) startEngine(ctx context.Context, wanted *plan.Plan, options en
 		if err := s.openStore(ctx); err != nil {
 			return nil, err
 		}
-		options.Store = syncedStore{s.store, s.Broker}
+		options.Store = s.store
 	}
 	e, notes, err := engine.Start(ctx, wanted, options)
 	if err != nil {
