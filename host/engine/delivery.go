@@ -9,7 +9,20 @@ import (
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
 	"wasmflow/host/record"
+	"wasmflow/host/sink"
 )
+
+// delivery is one round's work for the courier.
+type delivery struct {
+	// entry, if there is one, is journalled first, so that nothing is stored which a replay would not make again.
+	entry  []byte
+	number uint64
+	// batches has one for each outlet, and due says which are to be written.
+	batches []sink.Batch
+	due     []bool
+	// then, if it is set, runs last.
+	then func(context.Context) error
+}
 
 // arrivals returns what the round has brought to each sink, on all workers.
 func (e *Engine) arrivals() [][]flow.Item {

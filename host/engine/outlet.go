@@ -74,3 +74,37 @@ func (e *Engine) rejectTooLarge(from *plan.Sink) func(sink.Message, []byte, int)
 		return nil
 	}
 }
+
+func (e *Engine) addOutlet(s *plan.Sink) *outlet {
+	if s.IsDefault() && e.options.AsidePrefix != "" {
+		s = s.On(e.options.AsidePrefix + s.Name)
+	}
+	inputs, progress := e.streams(s.From, s.Port)
+	o := &outlet{Sink: s, inlet: flow.NewInlet(inputs...), subject: s.NewAddresser(), announced: record.NoTime, highest: record.NoTime}
+	o.inlet.Resume(flow.NoProgress, progress)
+	e.outlets = append(e.outlets, o)
+	for _, name := range s.From {
+		if node := e.nodes[name]; s.Port == flow.Results && !slices.Contains(e.feeders, node) {
+			e.feeders = append(e.feeders, node)
+		}
+	}
+	return o
+}
+
+func (e *Engine) openSink(o *outlet, from *saved) error {
+	if o.Discard || len(from.journal) > 0 && slices.Contains(e.options.Reset, o.Name) {
+		return nil
+	}
+	request := SinkRequest{Sink: o.Sink, Lineage: e.lineage.ID}
+	if known := from.Sinks[o.Name]; known.Destination == destinationOf(o.Sink) {
+		request.Mark = known.Mark
+	}
+	if o.Port == flow.Results {
+		request.TooLarge = e.rejectTooLarge(o.Sink)
+	}
+	target, err := e.options.World.OpenSink(e.ctx, request)
+	if err == nil {
+		o.target = target
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"wasmflow/host/exchange"
+	"wasmflow/host/flow"
+	"wasmflow/host/pipeline"
+	"wasmflow/host/plan"
+	"wasmflow/host/record"
+	"wasmflow/host/source"
+	"wasmflow/host/watermark"
+	"wasmflow/host/wire"
+)
+
+func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *plan.Edit) error {
+	node, decoders := e.addNode(s.Name), newDecoders(s, e.options.Parallelism)
+	kept, resumes := edit.Sources[s.Name]
+	var known map[string]*savedLog
+	if resumes {
+		node.Progress, known = from.Nodes[s.Name].Out, e.recognise(names, from.Logs[s.Name], from.Version.Pipeline)
+	}
+	var trackers []*watermark.Tracker
+	for _, name := range names {
+		f := e.newFeed(name, decoders)
+		if err := e.openLog(f, known[name]); err != nil {
+			return err
+		}
+		tracker, err := f.newTracker(known[name], kept)
+		if err != nil {
+			return err
+		}
+		if trackers = append(trackers, tracker); node.Progress.Watermark == record.EndOfTime && !tracker.Ended() {
+			node.Progress = flow.NoProgress // The source had ended, and has gained a file since.
+		}
+	}
+	e.sequencer.AddSource(node, trackers)
+	return nil
+}
+
+// recognise finds the logs of a checkpoint under the names that they have now.
+func (e *Engine) recognise(names []string, logs []savedLog, old *pipeline.Pipeline) map[string]*savedLog {
+	known := map[string]*savedLog{}
+	for i, log := range logs {
+		known[log.Name] = &logs[i]
+		if inside, ok := strings.CutPrefix(log.Name, folderOf(old)); ok { // It may have moved with its folder.
+			moved := folderOf(e.Plan.Pipeline) + inside
+			known[moved] = cmp.Or(known[moved], &logs[i])
+		}
+	}
+	var strangers []string
+	found := map[*savedLog]bool{}
+	for _, name := range names {
+		if found[known[name]] = true; known[name] == nil {
+			strangers = append(strangers, name)
+		}
+	}
+	missing := make([]source.Cursor, len(logs))
+	for i := range logs {
+		if !found[&logs[i]] {
+			missing[i] = logs[i].Cursor
+		}
+	}
+	if world, ok := e.options.World.(Recogniser); ok {
+		for name, i := range world.Recognise(strangers, missing) {
+			known[name] = &logs[i]
+		}
+	}
+	return known
+}
+
+func folderOf(p *pipeline.Pipeline) string { return filepath.Dir(p.Path) + string(filepath.Separator) }
+
+func (e *Engine) newFeed(name string, d *decoders) *feed {
+	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, clock: record.NoTime, declared: record.NoTime}
+}
+
+// openLog opens a feed at its saved place, if it has one.
+func (e *Engine) openLog(f *feed, known *savedLog) error {
+	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
+	if known != nil {
+		request.From, f.place = known.Cursor, known.Bookmark
+	}
+	if known != nil && known.Ended {
+		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {
+			f.Kind = Pipe
+		}
+	} else if input, err := e.options.World.OpenLog(e.logsOpen, request); err == nil {
+		f.Input = input
+	} else {
+		return err
+	}
+	if f.place.Cursor = f.Cursor; f.Kind == Pipe {
+		f.place = Bookmark{Cursor: f.Cursor}
+	}
+	number := len(e.intake.feeds)
+	if e.intake.feeds = append(e.intake.feeds, f); f.Upstream != nil {
+		e.intake.declaring = append(e.intake.declaring, number)
+	}
+	if reader := e.readerOf(number); f.Log != nil && reader != exchange.Leader {
+		f.Close() // It was opened to learn where it begins.
+		f.Log, f.remote = &remoteLog{crew: e.crew, log: number, reader: reader}, true
+	}
+	return nil
+}
+
+var clocks = [...]watermark.ClockKind{File: watermark.NoClock, Growing: watermark.WallClock, Pipe: watermark.WallClock, Stream: watermark.RecordClock}
+
+func (f *feed) newTracker(known *savedLog, kept watermark.Kept) (*watermark.Tracker, error) {
+	s, clock := f.decoders.source, clocks[f.Kind]
+	if s.Clock != nil {
+		clock = watermark.RecordClock
+	}
+	tracker := watermark.NewTracker(&s.Rules, clock)
+	for i := range f.Expected {
+		tracker.Expect(&f.Expected[i])
+	}
+	if f.Expected = nil; known == nil {
+		return tracker, nil
+	}
+	state := wire.Reader{Data: known.Tracker}
+	tracker.Restore(&state, kept)
+	return tracker, state.Err
+}
