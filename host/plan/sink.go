@@ -4,7 +4,6 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
-	"wasmflow/host/sink/stream"
 )
 
 // Sink is where results, or the entries for records set aside, go.
@@ -79,7 +78,7 @@ func (s *Sink) NewAddresser() func(*record.Record) string {
 				if port == flow.Results {
 					value = fields[0].Of(parsed)
 				}
-				subject, fields = stream.AppendToken(subject, value), fields[1:]
+				subject, fields = pipeline.AppendToken(subject, value), fields[1:]
 			}
 		}
 		return string(subject)

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/broker"
+	"wasmflow/host/pipeline"
 	"wasmflow/host/record"
 )
 
@@ -72,7 +73,7 @@ func (j *jetStream) State(ctx context.Context) (State, error) {
 		limit = min(limit, int64(j.config.MaxMsgSize))
 	}
 	if j.config.MaxBytes > 0 {
-		limit = min(limit, j.config.MaxBytes-storageOverhead-int64(len(j.filter)+strings.Count(j.filter, "*")*maxTokenBytes))
+		limit = min(limit, j.config.MaxBytes-storageOverhead-int64(len(j.filter)+strings.Count(j.filter, "*")*pipeline.MaxTokenBytes))
 	}
 	return State{
 		Name: j.config.Name, LastSequence: info.State.LastSeq, LastTime: info.State.LastTime,

@@ -15,6 +15,9 @@ import (
 	"wasmflow/host/sink"
 )
 
+// maxSubjectBytes leaves room for the rest of a publish in the server's max_control_line of 4,096.
+const maxSubjectBytes = 3900
+
 // Options describe a sink.
 type Options struct {
 	// Name tells this sink from all others on the stream, those of other pipelines too: "pipeline.sink", for example.

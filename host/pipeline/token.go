@@ -1,4 +1,4 @@
-package stream
+package pipeline
 
 import (
 	"crypto/sha256"
@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// maxSubjectBytes leaves room for the rest of a publish in the server's max_control_line of 4,096.
-	maxSubjectBytes = 3900
-	maxTokenBytes   = 256
+	// MaxTokenBytes bounds what AppendToken appends.
+	MaxTokenBytes = 256
 	// digestBytes is how much of a long value's SHA-256 stands for its end.
 	digestBytes = 16
 )
@@ -36,7 +35,7 @@ func AppendToken(dst []byte, v record.Value) []byte {
 	if text == "" {
 		return append(dst, "%empty"...)
 	}
-	const room = maxTokenBytes - len("%%") - 2*digestBytes
+	const room = MaxTokenBytes - len("%%") - 2*digestBytes
 	start, cut := len(dst), len(dst)
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
@@ -50,7 +49,7 @@ func AppendToken(dst []byte, v record.Value) []byte {
 		i += size
 		if length := len(dst) - start; length <= room {
 			cut = len(dst)
-		} else if length > maxTokenBytes {
+		} else if length > MaxTokenBytes {
 			digest := sha256.Sum256([]byte(text))
 			return hex.AppendEncode(append(dst[:cut], "%%"...), digest[:digestBytes])
 		}

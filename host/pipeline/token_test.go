@@ -1,15 +1,12 @@
-package stream
+package pipeline
 
 import (
-	"encoding/json"
 	"net/url"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"wasmflow/host/record"
 )
@@ -38,7 +35,7 @@ func FuzzAppendToken(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		token := string(AppendToken(nil, record.StringValue(text)))
-		if !server.IsValidPublishSubject(token) || strings.Contains(token, ".") || len(token) > maxTokenBytes || !utf8.ValidString(token) {
+		if !server.IsValidPublishSubject(token) || strings.Contains(token, ".") || len(token) > MaxTokenBytes || !utf8.ValidString(token) {
 			t.Fatalf("got %q", token)
 		}
 		if back, _ := url.PathUnescape(token); back != text && !strings.Contains(token, "%%") {
@@ -47,21 +44,5 @@ func FuzzAppendToken(f *testing.F) {
 		if token == string(AppendToken(nil, record.StringValue(text+"x"))) {
 			t.Fatalf("%q is the token of two texts", token)
 		}
-	})
-}
-
-func FuzzAnswers(f *testing.F) {
-	f.Add("OUT", uint64(7), false, "", []byte(`{"stream":"`))
-	f.Add(`"seq":1}`, uint64(7), true, "hub", []byte(`{"message":{"hdrs":"TkFUUy8xLjANCg=="}}`))
-	f.Fuzz(func(t *testing.T, stream string, sequence uint64, duplicate bool, domain string, junk []byte) {
-		data, _ := json.Marshal(jetstream.PubAck{Stream: "S" + stream, Sequence: sequence, Duplicate: duplicate, Domain: domain})
-		if got, ok := parseAck(&nats.Msg{Data: data}); !ok || got != (Ack{Sequence: sequence, Duplicate: duplicate || sequence == 0}) {
-			t.Fatalf("got %+v from %s", got, data)
-		}
-		// Nothing may panic.
-		parseAck(&nats.Msg{Data: junk})
-		_, _ = parseMessage(&nats.Msg{Data: junk})
-		ids := newIdentity(Options{})
-		ids.parse(Message{ID: ids.origin + string(junk), Stamp: stream})
 	})
 }
