@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/address"
 )
 
 // ErrInUse is what Embed returns when another process runs a server in the folder.
@@ -83,16 +84,11 @@ func (b *Broker) embed(options Options) error {
 }
 
 func parseListen(listen string) (host string, port int, err error) {
-	address := listen
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	host, digits, err := net.SplitHostPort(address)
-	number, numberErr := strconv.ParseUint(digits, 10, 16)
-	if err != nil || numberErr != nil {
+	host, port, ok := address.Parse(listen)
+	if !ok {
 		return "", 0, fmt.Errorf("cannot listen on %q: give --listen HOST:PORT, such as 127.0.0.1:4222", listen)
 	}
-	return cmp.Or(host, "127.0.0.1"), cmp.Or(int(number), server.RANDOM_PORT), nil
+	return host, cmp.Or(port, server.RANDOM_PORT), nil
 }
 
 func claim(dir string) (*embedded, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -50,24 +51,25 @@ func (s *Side) askLeader(ctx context.Context, stream string, query map[string]an
 	if err != nil {
 		return nil, err
 	}
+	return DecodeMessage(reply.Data)
+}
+
+// DecodeMessage reads the answer to a STREAM.MSG.GET. Headers that do not parse are left out.
+func DecodeMessage(answer []byte) (*jetstream.RawStreamMsg, error) {
 	var response struct {
 		Error   *jetstream.APIError
-		Message struct {
-			Subject    string
-			Seq        uint64
-			Hdrs, Data []byte
-		}
+		Message server.StoredMsg
 	}
-	if err := json.Unmarshal(reply.Data, &response); err != nil {
+	if err := json.Unmarshal(answer, &response); err != nil {
 		return nil, err
 	}
 	if response.Error != nil {
 		return nil, response.Error
 	}
 	stored := response.Message
-	msg := &jetstream.RawStreamMsg{Subject: stored.Subject, Sequence: stored.Seq, Data: stored.Data}
-	if len(stored.Hdrs) > 0 {
-		msg.Header, err = nats.DecodeHeadersMsg(stored.Hdrs)
+	msg := &jetstream.RawStreamMsg{Subject: stored.Subject, Sequence: stored.Sequence, Data: stored.Data, Time: stored.Time}
+	if len(stored.Header) > 0 {
+		msg.Header, _ = nats.DecodeHeadersMsg(stored.Header)
 	}
-	return msg, err
+	return msg, nil
 }

@@ -141,15 +141,17 @@ func (b *Broker) Waiting() string {
 
 // Error codes of JetStream for which the client has no names.
 const (
-	codeAccountFull      jetstream.ErrorCode = 10002
-	codeNoPeers          jetstream.ErrorCode = 10005
-	codeNotLeader        jetstream.ErrorCode = 10009
-	codeNotClustered     jetstream.ErrorCode = 10074
-	codeStoreFailed      jetstream.ErrorCode = 10077
-	codeStreamOffline    jetstream.ErrorCode = 10118
-	codeConsumerOffline  jetstream.ErrorCode = 10119
-	codeDuplicatePending jetstream.ErrorCode = 10158
+	codeAccountFull     jetstream.ErrorCode = 10002
+	codeNoPeers         jetstream.ErrorCode = 10005
+	codeNotLeader       jetstream.ErrorCode = 10009
+	codeNotClustered    jetstream.ErrorCode = 10074
+	codeStoreFailed     jetstream.ErrorCode = 10077
+	codeStreamOffline   jetstream.ErrorCode = 10118
+	codeConsumerOffline jetstream.ErrorCode = 10119
 )
+
+// CodeDuplicatePending answers a message whose ID is that of one which is still being stored.
+const CodeDuplicatePending jetstream.ErrorCode = 10158
 
 var transient = []error{
 	ErrAgain, context.DeadlineExceeded, io.EOF,
@@ -162,7 +164,7 @@ var transient = []error{
 func Transient(err error) bool {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch api.ErrorCode {
-		case codeAccountFull, codeNotLeader, codeStreamOffline, codeConsumerOffline, codeDuplicatePending:
+		case codeAccountFull, codeNotLeader, codeStreamOffline, codeConsumerOffline, CodeDuplicatePending:
 			return true
 		case codeNoPeers:
 			return strings.Contains(api.Description, "offline")

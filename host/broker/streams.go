@@ -58,6 +58,17 @@ func (s *Side) FindStream(ctx context.Context, subject string) (jetstream.Stream
 	return s.Stream(ctx, names[0])
 }
 
+// StreamOf returns the stream of that name or, with no name, the one that takes the first of the subjects.
+func (s *Side) StreamOf(ctx context.Context, name string, subjects ...string) (jetstream.Stream, error) {
+	switch {
+	case name != "":
+		return s.Stream(ctx, name)
+	case len(subjects) > 0:
+		return s.FindStream(ctx, subjects[0])
+	}
+	return nil, errors.New("give a `subject` or a `stream`")
+}
+
 // EnsureStream finds the stream that takes the first subject of config, and creates config if there is none.
 func (s *Side) EnsureStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
 	stream, err := s.FindStream(ctx, config.Subjects[0])

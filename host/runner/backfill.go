@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"wasmflow/host/backfill"
 	"wasmflow/host/broker"
 	"wasmflow/host/engine"
@@ -94,13 +92,7 @@ func (w backfillWorld) OpenLog(ctx context.Context, request engine.LogRequest) (
 
 // heldSince returns when the oldest message of a stream was stored, if the stream has dropped any before it.
 func heldSince(ctx context.Context, b *broker.Broker, source *pipeline.NATSSource) (since int64, cut bool) {
-	var stream jetstream.Stream
-	var err error
-	if source.Stream != "" {
-		stream, err = b.Data.Stream(ctx, source.Stream)
-	} else {
-		stream, err = b.Data.FindStream(ctx, source.Subjects[0])
-	}
+	stream, err := b.Data.StreamOf(ctx, source.Stream, source.Subjects...)
 	if err != nil { // It was there a moment ago, and reading it will say what has happened.
 		return 0, false
 	}

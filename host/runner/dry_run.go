@@ -12,6 +12,7 @@ import (
 	"wasmflow/host/engine"
 	"wasmflow/host/flow"
 	"wasmflow/host/plan"
+	"wasmflow/host/terminal"
 )
 
 const differencesShown, differenceRunes = 3, 500
@@ -27,7 +28,7 @@ func dryRun(ctx context.Context, e *engine.Engine, wanted *plan.Plan, duration t
 		return []string{fmt.Sprintf("No record came in %s, so there is nothing to compare; give a longer --for.", duration)}, nil
 	}
 	c := compareResults(old.all, proposed.all)
-	lines := []string{fmt.Sprintf("Both versions read %s, and nothing was swapped.", count(read, "record"))}
+	lines := []string{fmt.Sprintf("Both versions read %s, and nothing was swapped.", terminal.Count(read, "record"))}
 	for kind, name := range differenceNames {
 		lines = append(lines, fmt.Sprintf("  %-18s %9s", name, humanize.Comma(c.counts[kind])))
 	}

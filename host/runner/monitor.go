@@ -150,9 +150,7 @@ func (s *Session) describe(r *status.Report) {
 			r.Sinks[i].Does = "on standard output"
 		}
 	}
-	for _, swap := range s.Swaps() {
-		r.Swaps = append(r.Swaps, status.Swap{Time: status.At(swap.Time), Outcome: swap.Outcome})
-	}
+	r.Swaps = append(r.Swaps, s.Swaps()...)
 	if s.Broker == nil {
 		return
 	}

@@ -6,8 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +14,9 @@ import (
 	"golang.org/x/term"
 
 	"wasmflow/host/pipeline"
+	"wasmflow/host/source/file"
 	"wasmflow/host/status"
+	"wasmflow/host/terminal"
 )
 
 const clearLine, clearScreen = "\r\x1b[K", "\x1b[H\x1b[2J"
@@ -73,7 +73,7 @@ func (s *Session) sourceSizes() (sizes []int64) {
 		paths, _ := s.World.Logs(source) // The run has reported any error.
 		for _, path := range paths {
 			info, err := os.Stat(path)
-			if err != nil || !info.Mode().IsRegular() || slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(path))) {
+			if err != nil || !info.Mode().IsRegular() || file.IsArchive(path) {
 				return nil
 			}
 			size += info.Size()
@@ -96,7 +96,7 @@ func progressLine(r *status.Report, p *pipeline.Pipeline, sizes []int64, width i
 			done += source.Input.ReadBytes
 		}
 	}
-	line := fmt.Sprintf("%s, %s a second", count(records, "record"), humanize.Comma(int64(rate)))
+	line := fmt.Sprintf("%s, %s a second", terminal.Count(records, "record"), humanize.Comma(int64(rate)))
 	if total > 0 {
 		const cells = 24
 		full := int(min(done, total) * cells / total)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
-	"strings"
+	"strconv"
 
+	"wasmflow/host/address"
 	"wasmflow/host/broker"
 	"wasmflow/host/pipeline"
 )
@@ -31,12 +33,13 @@ func (s *Settings) reachStreams(ctx context.Context, p *pipeline.Pipeline) (b *b
 	case !errors.Is(err, ErrHeld):
 		return b, leave, err
 	}
-	address := s.Server.Listen
-	if strings.LastIndex(address, ":") <= 0 {
-		address = "127.0.0.1:" + strings.TrimPrefix(address, ":")
+	host, port, ok := address.Parse(s.Server.Listen)
+	if !ok {
+		return nil, nil, Wrong(fmt.Errorf("--listen takes PORT or HOST:PORT, not %q", s.Server.Listen))
 	}
-	if b, err = broker.Connect(ctx, broker.Options{URL: "nats://" + address, Log: s.Log}); err != nil {
-		return nil, nil, fmt.Errorf("the pipeline is running, but its embedded server is not at %s; give the run's --listen (%w)", address, err)
+	at := net.JoinHostPort(host, strconv.Itoa(port))
+	if b, err = broker.Connect(ctx, broker.Options{URL: "nats://" + at, Log: s.Log}); err != nil {
+		return nil, nil, fmt.Errorf("the pipeline is running, but its embedded server is not at %s; give the run's --listen (%w)", at, err)
 	}
 	return b, b.Close, nil
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"wasmflow/host/engine"
 	"wasmflow/host/flow"
@@ -21,21 +20,21 @@ func (s *Session) report(summary engine.Summary, took time.Duration, clean bool)
 	if (!clean || s.Shared) && summary.Read == 0 {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("%s: read %s and gave %s in %s%s.", s.Plan.Pipeline.Name, count(summary.Read, "record"),
-		count(summary.Out[flow.Results], "result"), took.Round(time.Millisecond), s.ending(summary, clean))}
+	lines := []string{fmt.Sprintf("%s: read %s and gave %s in %s%s.", s.Plan.Pipeline.Name, terminal.Count(summary.Read, "record"),
+		terminal.Count(summary.Out[flow.Results], "result"), took.Round(time.Millisecond), s.ending(summary, clean))}
 	needsLook := len(summary.MissingFields)+len(summary.MismatchedKeys) > 0
 	if summary.Dropped > 0 {
-		lines = append(lines, count(summary.Dropped, "duplicate")+" dropped.")
+		lines = append(lines, terminal.Count(summary.Dropped, "duplicate")+" dropped.")
 	}
 	for _, sink := range s.inForce.Load().Sinks {
 		if n := summary.Out[sink.Port]; sink.Port != flow.Results && n > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s:", count(n, sink.Name+" record"), s.whereabouts(sink)))
+			lines = append(lines, fmt.Sprintf("%s %s:", terminal.Count(n, sink.Name+" record"), s.whereabouts(sink)))
 			lines = append(lines, reasons(summary.Reasons, sink.Port)...)
 			needsLook = needsLook || sink.IsDefault()
 		}
 	}
 	if summary.Future > 0 {
-		lines = append(lines, count(summary.Future, "record")+" from the future moved no watermark; check the sender's clock and `time.zone`, or raise `watermark.max_future`.")
+		lines = append(lines, terminal.Count(summary.Future, "record")+" from the future moved no watermark; check the sender's clock and `time.zone`, or raise `watermark.max_future`.")
 	}
 	for _, field := range summary.MissingFields {
 		lines = append(lines, fmt.Sprintf("No record had the field %q; check its spelling and letter case.", field))
@@ -95,8 +94,4 @@ func reasons(all []engine.Reason, port flow.Port) (lines []string) {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }

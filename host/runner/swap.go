@@ -11,6 +11,7 @@ import (
 
 	"wasmflow/host/engine"
 	"wasmflow/host/plan"
+	"wasmflow/host/status"
 )
 
 const (
@@ -125,29 +126,23 @@ func (s *Session) awaitProbation(ctx context.Context, e *engine.Engine) error {
 	return fmt.Errorf("the swap is rolled back, with its records intact: %w", failing)
 }
 
-// SwapEvent is a swap, or its refusal or undoing.
-type SwapEvent struct {
-	Time    time.Time `json:"time"`
-	Outcome string    `json:"outcome"`
-}
-
 type swapLog struct {
 	// turn is held from a swap's start to its verdict.
 	turn sync.Mutex
 
 	mutex  sync.Mutex
-	events []SwapEvent
+	events []status.Swap
 }
 
 func (l *swapLog) add(outcome string) {
 	const kept = 20
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.events = append(l.events[max(len(l.events)+1-kept, 0):], SwapEvent{time.Now(), outcome})
+	l.events = append(l.events[max(len(l.events)+1-kept, 0):], status.Swap{Time: status.At(time.Now()), Outcome: outcome})
 }
 
 // Swaps returns the latest, oldest first.
-func (s *Session) Swaps() []SwapEvent {
+func (s *Session) Swaps() []status.Swap {
 	s.swaps.mutex.Lock()
 	defer s.swaps.mutex.Unlock()
 	return slices.Clone(s.swaps.events)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"wasmflow/host/terminal"
 )
 
 // Diagnosis says what a pipeline is waiting for.
@@ -172,7 +174,7 @@ func (r *Report) blame(n *Node, stuck bool, level Level, backlog int64) *Diagnos
 		how += prefixed(", ", r.Server.Waiting, "")
 	}
 	if d.Sentence = fmt.Sprintf("Everything waits for %s, which %s.", n.title(), how); backlog > 0 {
-		d.Sentence += " The backlog is " + count(backlog, "message") + "."
+		d.Sentence += " The backlog is " + terminal.Count(backlog, "message") + "."
 	}
 	return d
 }
@@ -195,7 +197,7 @@ func (r *Report) setAside() *Diagnosis {
 	for _, n := range r.Nodes() {
 		many := func(some int64) bool { return some >= manyRecords && some*manyShare >= n.Recent.In }
 		share := func(some int64) string {
-			return fmt.Sprintf("Of the last %s at %s, %s were", count(max(n.Recent.In, some), "record"), n.title(), humanize.Comma(some))
+			return fmt.Sprintf("Of the last %s at %s, %s were", terminal.Count(max(n.Recent.In, some), "record"), n.title(), humanize.Comma(some))
 		}
 		switch {
 		case many(n.Recent.Rejected):
@@ -217,7 +219,7 @@ func (r *Report) allFiltered() *Diagnosis {
 	for _, n := range r.Steps {
 		if n.Kind == "filter" && n.In >= manyRecords && n.Out == 0 {
 			d := &Diagnosis{AllFiltered, problemIf(len(r.MissingFields) > 0), n.Name,
-				fmt.Sprintf("Nothing has passed %s, which has seen %s.", n.title(), count(n.In, "record")), ""}
+				fmt.Sprintf("Nothing has passed %s, which has seen %s.", n.title(), terminal.Count(n.In, "record")), ""}
 			if len(r.MissingFields) > 0 {
 				d.Advice = fmt.Sprintf("No record had the field `%s`; check its spelling and letter case.", r.MissingFields[0])
 			}

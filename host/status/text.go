@@ -9,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"wasmflow/host/terminal"
 )
@@ -151,10 +150,6 @@ func (t *text) table(rows [][]string) {
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
 	columns.Flush()
-}
-
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
 func rate(perSecond float64) string {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"wasmflow/host/terminal"
 )
 
 const (
@@ -54,7 +56,7 @@ func (n *Node) begun() bool {
 func (n *Node) reading() string {
 	text := "is being read at " + rate(n.Rate) + " records a second"
 	if n.Input.Backlog > 0 {
-		text += ", with " + count(n.Input.Backlog, "message") + " to go"
+		text += ", with " + terminal.Count(n.Input.Backlog, "message") + " to go"
 	}
 	return text
 }
@@ -161,7 +163,7 @@ func (w wait) source(s *Node) Diagnosis {
 			"Give it one, such as `watermark: {bound: 5s}`, to have results before then."}
 	case s.all(s.FutureInARow) || p != nil && p.SilentMs >= patienceMs && s.Recent.Future > 0:
 		return Diagnosis{FutureTimes, Problem, s.Name,
-			fmt.Sprintf("%s, which sends times from the future (%s so far). They move no watermark.", s.title(), count(s.Future, "record")), futureAdvice}
+			fmt.Sprintf("%s, which sends times from the future (%s so far). They move no watermark.", s.title(), terminal.Count(s.Future, "record")), futureAdvice}
 	case in.Clock.Known() && s.Watermark.Known() && s.Watermark.Since(in.Clock) > aheadMs:
 		return Diagnosis{FutureTimes, Problem, s.Name,
 			fmt.Sprintf("%s, whose watermark a time from the future has put %s ahead of the clock. Records of the present are late.", s.title(), span(s.Watermark.Since(in.Clock))),

@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Safe makes users' text harmless to a terminal, by spelling out each character that does not print.
@@ -38,4 +41,9 @@ func Duration(ms int64) string {
 		return "0"
 	}
 	return text
+}
+
+// Count is a number with its noun, as in "1,024 records".
+func Count(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }

@@ -2,7 +2,6 @@
 package web
 
 import (
-	"cmp"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"wasmflow/host/address"
 	"wasmflow/host/metrics"
 	"wasmflow/host/status"
 )
@@ -31,16 +31,12 @@ type Server struct {
 }
 
 // Serve listens on PORT, :PORT or HOST:PORT. With no host, that is on loopback.
-func Serve(address string, report status.Reporter) (*Server, error) {
-	full := address
-	if !strings.Contains(full, ":") {
-		full = ":" + full
+func Serve(listen string, report status.Reporter) (*Server, error) {
+	host, port, ok := address.Parse(listen)
+	if !ok {
+		return nil, fmt.Errorf("--http takes PORT or HOST:PORT, such as 8080, not %q", listen)
 	}
-	host, port, err := net.SplitHostPort(full)
-	if _, notNumber := strconv.ParseUint(port, 10, 16); err != nil || notNumber != nil {
-		return nil, fmt.Errorf("--http takes PORT or HOST:PORT, such as 8080, not %q", address)
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the web page: %w; give --http another address", err)
 	}

@@ -20,9 +20,8 @@ import (
 
 // Error codes of JetStream for which the client has no names.
 const (
-	codeTooLarge       jetstream.ErrorCode = 10054
-	codeWrongLastID    jetstream.ErrorCode = 10070
-	codeDuplicateNoted jetstream.ErrorCode = 10158
+	codeTooLarge    jetstream.ErrorCode = 10054
+	codeWrongLastID jetstream.ErrorCode = 10070
 )
 
 // storageOverhead is the most that a stream counts for a message besides its subject, headers and data.
@@ -204,7 +203,7 @@ func parseAck(answer *nats.Msg) (Ack, bool) {
 		return Ack{Sequence: parsed.Sequence, Duplicate: parsed.Duplicate || parsed.Sequence == 0}, true
 	case broker.Conflict(parsed.Error) || parsed.Error.ErrorCode == codeWrongLastID:
 		return Ack{Err: ErrConflict}, true
-	case parsed.Error.ErrorCode == codeDuplicateNoted:
+	case parsed.Error.ErrorCode == broker.CodeDuplicatePending:
 		return Ack{Duplicate: true}, true
 	case parsed.Error.ErrorCode == codeTooLarge:
 		return Ack{Err: ErrTooLarge}, true

@@ -45,10 +45,7 @@ func findStream(ctx context.Context, b *broker.Broker, filter, name string) (jet
 	if !server.IsValidSubject(filter) {
 		return nil, fmt.Errorf("%q is not a NATS subject", filter)
 	}
-	if name != "" {
-		return b.Data.Stream(ctx, name)
-	}
-	return b.Data.FindStream(ctx, filter)
+	return b.Data.StreamOf(ctx, name, filter)
 }
 
 // newStreamConfig describes the stream for a sink that has none. Its name is by default made from the subjects.

@@ -47,20 +47,14 @@ func parseMessage(answer *nats.Msg) (Message, error) {
 	if noResponders(answer) {
 		return Message{}, nats.ErrNoResponders
 	}
-	var parsed struct {
-		Message server.StoredMsg    `json:"message"`
-		Error   *jetstream.APIError `json:"error"`
-	}
-	if err := json.Unmarshal(answer.Data, &parsed); err != nil {
+	stored, err := broker.DecodeMessage(answer.Data)
+	if broker.HasCode(err, jetstream.JSErrCodeMessageNotFound) {
+		return Message{}, nil
+	} else if err != nil {
 		return Message{}, err
 	}
-	if parsed.Error != nil && parsed.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
-		return Message{}, parsed.Error
-	}
-	stored := parsed.Message
-	header, _ := nats.DecodeHeadersMsg(stored.Header) // A message without good headers is not ours.
 	return Message{
-		Subject: stored.Subject, ID: header.Get(jetstream.MsgIDHeader), Stamp: header.Get(StampHeader),
+		Subject: stored.Subject, ID: stored.Header.Get(jetstream.MsgIDHeader), Stamp: stored.Header.Get(StampHeader),
 		Data: stored.Data, Sequence: stored.Sequence, Time: stored.Time,
 	}, nil
 }

@@ -21,6 +21,9 @@ var unpackers = map[string]func(io.Reader) (io.ReadCloser, error){
 	},
 }
 
+// IsArchive reports whether a file is unpacked as it is read.
+func IsArchive(path string) bool { return unpackedName(path) != path }
+
 // unpackedName is the path without the extension of an archive.
 func unpackedName(path string) string {
 	if extension := filepath.Ext(path); unpackers[strings.ToLower(extension)] != nil {

@@ -147,7 +147,7 @@ func (l *log) open() error {
 		l.input, l.patience = openPipe(l.options), pipePatience
 		return nil
 	}
-	if l.options.Follow && unpackedName(path) == path {
+	if l.options.Follow && !IsArchive(path) {
 		l.input = &follower{options: l.options, from: l.from}
 		return nil
 	}

@@ -154,7 +154,7 @@ func openTail(options Options, path string, from source.Cursor) (*reader, *tail,
 		return nil, nil, cannotRead(path, err)
 	}
 	var bytes io.ReadCloser = t
-	if unpackedName(path) != path {
+	if IsArchive(path) {
 		bytes = unpack(file)
 	}
 	r, err := resume(options, bytes, from)

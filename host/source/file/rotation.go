@@ -66,7 +66,7 @@ func candidates(path string, number uint64) iter.Seq[string] {
 func renamed(path string, number uint64) string {
 	for candidate := range candidates(path, number) {
 		info, err := os.Stat(candidate)
-		if err == nil && fileNumber(info) == number && isNamedLike(path, info) && unpackedName(candidate) == candidate {
+		if err == nil && fileNumber(info) == number && isNamedLike(path, info) && !IsArchive(candidate) {
 			return candidate
 		}
 	}

@@ -19,14 +19,7 @@ func find(ctx context.Context, b *broker.Broker, options Options) (stream jetstr
 			return nil, fmt.Errorf("%q is not a NATS subject: write tokens with dots between them, as in clicks.>", subject)
 		}
 	}
-	switch {
-	case options.Stream != "":
-		stream, err = b.Data.Stream(ctx, options.Stream)
-	case len(options.Subjects) > 0:
-		stream, err = b.Data.FindStream(ctx, options.Subjects[0])
-	default:
-		return nil, errors.New("give a `subject` or a `stream`")
-	}
+	stream, err = b.Data.StreamOf(ctx, options.Stream, options.Subjects...)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if !b.Embedded || len(options.Subjects) == 0 {
 			return nil, fmt.Errorf("%w; create one with `nats stream add`, or correct `subject` or `stream`", err)
