@@ -63,12 +63,8 @@ func parseMoment(text string, into *int64) error {
 		*into = time.Now().UnixMilli()
 		return nil
 	}
-	parser, err := timestamp.New("auto", "")
-	if err != nil {
-		return err
-	}
-	var fault *record.Fault
-	if *into, fault = parser.Parse(record.StringValue(text)); fault != nil {
+	var ok bool
+	if *into, ok = timestamp.ParseText(text); !ok {
 		return fmt.Errorf("takes a time such as 2024-05-01 or 2024-05-01T12:00:00+02:00, not %q", text)
 	}
 	return nil

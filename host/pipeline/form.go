@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"wasmflow/host/record"
+	"wasmflow/host/timestamp"
 )
 
 // form is one way to read a scalar.
@@ -50,8 +51,8 @@ var forms = map[string]form{
 	"signed":     {parse: text(parseSigned), advice: durationAdvice + ", which may start with -", pattern: "[-+]?(" + durationPattern + ")", also: integer, needsUnit: true},
 	"limit":      {parse: text(or(parseDuration, map[string]int64{"none": Never, "never": Never})), advice: "none, never or " + durationAdvice, pattern: "none|never|" + durationPattern, also: integer, needsUnit: true},
 	"span":       {parse: text(parseSpan), advice: "a size such as 30s, 5m, 1h30m, 1d, 1w or 1mo", pattern: "[0-9]+mo|" + durationPattern},
-	"start":      {parse: text(or(parseTime, map[string]int64{"all": StartAll, "new": StartNew})), advice: "all, new or " + timeAdvice, pattern: "all|new|[0-9]{4}-.*"},
-	"moment":     {parse: text(or(parseTime, map[string]int64{"now": record.NoTime})), advice: "now or " + timeAdvice, pattern: "now|[0-9]{4}-.*"},
+	"start":      {parse: text(or(timestamp.ParseText, map[string]int64{"all": StartAll, "new": StartNew})), advice: "all, new or " + timeAdvice, pattern: "all|new|[0-9].*", also: integer},
+	"moment":     {parse: text(or(timestamp.ParseText, map[string]int64{"now": record.NoTime})), advice: "now or " + timeAdvice, pattern: "now|[0-9].*", also: integer},
 	"name":       {parse: where(isSafeName), advice: "up to 64 of A-Z, a-z, 0-9, _ and -", pattern: `[A-Za-z0-9_-]{1,64}`},
 	"label":      {parse: where(isLabel), advice: "up to 64 letters, digits, _ and -"},
 	"field":      {parse: where(isField), advice: fieldAdvice, also: integer},

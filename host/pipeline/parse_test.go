@@ -247,3 +247,12 @@ func TestEveryFormInATagExists(t *testing.T) {
 	}
 	visit(reflect.TypeFor[Pipeline]())
 }
+
+func TestStartIsSpeltAsARecordsTime(t *testing.T) {
+	for _, start := range []string{"2024-05-01T10:00", "2024-05-01T12:00+02:00", "2024/5/1 10:00", "1714557600"} {
+		p, err := Parse([]byte("sources: {in: {nats: {subject: a, start: "+start+"}}}"), "p.yaml", os.LookupEnv)
+		if err != nil || p.Sources[0].NATS.Start != 1714557600000 {
+			t.Errorf("%s: %v", start, err)
+		}
+	}
+}

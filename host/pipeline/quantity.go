@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -77,14 +76,4 @@ func (s Span) shortest() int64 {
 func parseBytes(s string) (int64, bool) {
 	n, err := humanize.ParseBytes(s)
 	return int64(n), err == nil && n <= math.MaxInt64 && !strings.Contains(s, ",") && (n == 0 || !isNumber(s))
-}
-
-// parseTime takes a time with no offset to be in UTC.
-func parseTime(s string) (int64, bool) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, strings.Replace(s, " ", "T", 1)); err == nil {
-			return t.UnixMilli(), t.UnixMilli() >= record.MinTime && t.UnixMilli() <= record.MaxTime
-		}
-	}
-	return 0, false
 }

@@ -56,6 +56,13 @@ func New(format, zone string) (*Parser, error) {
 	return &Parser{1, 0, pattern.read}, nil
 }
 
+// ParseText reads a time that a user has written as `auto` reads a record's, in UTC if it has no offset.
+func ParseText(text string) (ms int64, ok bool) {
+	parser, _ := New("auto", "") // Only another format or zone can be wrong.
+	ms, fault := parser.Parse(record.StringValue(text))
+	return ms, fault == nil
+}
+
 // Parse returns the time that v holds, rounded down.
 func (p *Parser) Parse(v record.Value) (ms int64, fault *record.Fault) {
 	if v.IsInt() && p.first <= v.Int() && v.Int() <= p.last {
