@@ -34,7 +34,7 @@ func publish(ctx context.Context, b *broker.Broker, subject string) error {
 func create(t *testing.T, b *broker.Broker, config jetstream.StreamConfig) jetstream.Stream {
 	t.Helper()
 	config.Name, config.Subjects = "s", []string{"s.>"}
-	stream, err := b.Data.EnsureStream(t.Context(), config)
+	stream, err := b.Data.OpenStream(t.Context(), config)
 	must(t, err)
 	return stream
 }
@@ -101,8 +101,10 @@ func TestFindStream(t *testing.T) {
 	if _, err := b.Data.FindStream(t.Context(), "a.b"); !errors.Is(err, jetstream.ErrStreamNotFound) {
 		t.Fatal(err)
 	}
-	for _, c := range [][3]string{{"one", "a.b.>", "one"}, {"two", "a.c", "two"}, {"three", "a.b.c", "one"}} {
-		stream, err := b.Data.EnsureStream(t.Context(), jetstream.StreamConfig{Name: c[0], Subjects: c[1:2]})
+	for _, c := range [][3]string{{"a.b.>", "a.b.c", "one"}, {"a.c", "a.c", "two"}} {
+		_, err := b.Data.CreateStream(t.Context(), jetstream.StreamConfig{Name: c[2], Subjects: c[:1]})
+		must(t, err)
+		stream, err := b.Data.FindStream(t.Context(), c[1])
 		must(t, err)
 		if name := stream.CachedInfo().Config.Name; name != c[2] {
 			t.Errorf("%s is in %s, want %s", c[1], name, c[2])

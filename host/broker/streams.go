@@ -69,15 +69,6 @@ func (s *Side) StreamOf(ctx context.Context, name string, subjects ...string) (j
 	return nil, errors.New("give a `subject` or a `stream`")
 }
 
-// EnsureStream finds the stream that takes the first subject of config, and creates config if there is none.
-func (s *Side) EnsureStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := s.FindStream(ctx, config.Subjects[0])
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return s.CreateStream(ctx, config)
-	}
-	return stream, err
-}
-
 // OpenStream returns the stream of config's name as it is, and creates config if there is none.
 func (s *Side) OpenStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
 	stream, err := s.Stream(ctx, config.Name)

@@ -30,7 +30,7 @@ type follower struct {
 
 // Follow takes part in one attempt, until its link fails or ctx ends, for which it returns nil. Of the options it uses
 // the world's logs and the sizes.
-func Follow(ctx context.Context, link exchange.Link, loader *plugin.Loader, options func(*plan.Plan, bool) Options) error {
+func Follow(ctx context.Context, link exchange.Link, loader *plugin.Loader, options func(once bool) Options) error {
 	e := &Engine{}
 	e.ctx, e.fail = context.WithCancelCause(ctx)
 	defer e.fail(errClosed)
@@ -52,7 +52,7 @@ func Follow(ctx context.Context, link exchange.Link, loader *plugin.Loader, opti
 	return err
 }
 
-func (f *follower) prepare(loader *plugin.Loader, options func(*plan.Plan, bool) Options) error {
+func (f *follower) prepare(loader *plugin.Loader, options func(once bool) Options) error {
 	var b briefing
 	if err := json.Unmarshal(f.crew.next(exchange.Leader, flowLane), &b); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (f *follower) prepare(loader *plugin.Loader, options func(*plan.Plan, bool)
 	if err != nil {
 		return err
 	}
-	f.setUp(p, options(p, b.Once), (len(b.Logs)+f.crew.Workers()-1)/f.crew.Workers())
+	f.setUp(p, options(b.Once), (len(b.Logs)+f.crew.Workers()-1)/f.crew.Workers())
 	from, edit := &saved{Header: Header{Nodes: b.Nodes}}, &plan.Edit{}
 	if b.Before != nil {
 		edit, _ = p.EditOf(b.Before, nil) // The leader has dealt with what cannot follow.

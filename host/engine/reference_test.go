@@ -95,7 +95,7 @@ func crewOf(t *testing.T, workers int, loader *plugin.Loader, options engine.Opt
 		t.Cleanup(followers.Wait)
 		for _, link := range links[1:] {
 			followers.Go(func() {
-				if err := engine.Follow(ctx, link, loader, func(*plan.Plan, bool) engine.Options { return options }); err != nil {
+				if err := engine.Follow(ctx, link, loader, func(bool) engine.Options { return options }); err != nil {
 					t.Error(err)
 					link.Close()
 				}

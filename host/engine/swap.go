@@ -37,10 +37,10 @@ func (e *Engine) version() *plan.Version {
 	return e.Plan.Version(e.isInUse)
 }
 
-// Running returns the plan in force, and its version. Any goroutine may call it.
-func (e *Engine) Running(ctx context.Context) (running *plan.Plan, version *plan.Version, err error) {
-	err = e.Inspect(ctx, func() { running, version = e.Plan, e.version() })
-	return running, version, err
+// Running returns the plan in force. Any goroutine may call it.
+func (e *Engine) Running(ctx context.Context) (running *plan.Plan, err error) {
+	err = e.Inspect(ctx, func() { running = e.Plan })
+	return running, err
 }
 
 // Swap makes the plugins, configs and expressions those of another plan, between two epochs. All that takes time is

@@ -37,8 +37,6 @@ var ErrLost = errors.New("another copy of this pipeline has taken over")
 // Options name a lease.
 type Options struct {
 	Pipeline string
-	// Name tells the leases of one pipeline apart. The default is "run".
-	Name string
 	// TTL is how long a silent holder keeps the lease. The default is 3 s.
 	TTL time.Duration
 }
@@ -82,7 +80,7 @@ type Lease struct {
 
 // Acquire takes the lease, or returns a *HeldError. It takes up to the TTL if the holder is frozen.
 func Acquire(ctx context.Context, b *broker.Broker, options Options) (*Lease, error) {
-	options.Name, options.TTL = cmp.Or(options.Name, "run"), cmp.Or(options.TTL, defaultTTL)
+	options.TTL = cmp.Or(options.TTL, defaultTTL)
 	host, _ := os.Hostname()
 	self := Holder{Version: version, ID: rand.Text(), Host: host, PID: os.Getpid(), Since: time.Now()}
 	value, err := json.Marshal(self)
@@ -97,7 +95,7 @@ func Acquire(ctx context.Context, b *broker.Broker, options Options) (*Lease, er
 	if err != nil {
 		return nil, err
 	}
-	register := b.Own.Register(bucket.Name, "$KV.wasmflow."+broker.Token(options.Pipeline)+"."+broker.Token(options.Name))
+	register := b.Own.Register(bucket.Name, "$KV.wasmflow."+broker.Token(options.Pipeline)+".run")
 	if err := l.take(ctx, b, register); err != nil {
 		_ = l.pings.Unsubscribe()
 		return nil, err

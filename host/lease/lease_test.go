@@ -35,11 +35,9 @@ func TestSecondCopyIsRefusedUntilTheFirstLetsGo(t *testing.T) {
 	server := brokertest.Start(t)
 	first, b := acquire(t, server.Connect(), 0), server.Connect()
 	wantHeld(t, b)
-	for _, options := range []lease.Options{{Pipeline: "q"}, {Pipeline: "p", Name: "worker.1"}} {
-		other, err := lease.Acquire(t.Context(), b, options)
-		must(t, err)
-		other.Release()
-	}
+	other, err := lease.Acquire(t.Context(), b, lease.Options{Pipeline: "q"})
+	must(t, err)
+	other.Release()
 	first.Release()
 	if second := acquire(t, b, time.Hour); second.Token <= first.Token || first.Confirm(t.Context()) == nil {
 		t.Fatalf("tokens %d and %d, or the first is still held", first.Token, second.Token)

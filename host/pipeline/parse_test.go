@@ -104,7 +104,7 @@ func TestStepsAndSinksAreNamedAndLinked(t *testing.T) {
 		Parts: []Part{{Literal: "stats.shop-"}, {Field: "big.shop"}, {Literal: ".best"}},
 	})
 	same(t, p.Sinks[1].From, []string{"process"})
-	same(t, []bool{p.Late.Discard, p.Rejected.IsDefault()}, []bool{true, false})
+	same(t, []bool{p.Late.Discard, p.Rejected == Aside{}}, []bool{true, false})
 }
 
 func TestNamesAreSafeAndSurviveAMove(t *testing.T) {

@@ -23,9 +23,6 @@ type Aside struct {
 	Destination `is:"inline"`
 }
 
-// IsDefault reports whether the file left the choice to the engine.
-func (a *Aside) IsDefault() bool { return !a.Discard && a.File == "" && a.NATS == nil }
-
 // NATSSink publishes one message for each record.
 type NATSSink struct {
 	Subject    Template `json:"subject" form:"template" is:"short,required" doc:"The subject. {FIELD} is filled from the record."`

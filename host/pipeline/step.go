@@ -88,11 +88,8 @@ type Top struct {
 	Window string `json:"window"`
 }
 
-// The values of Join.Type.
-const (
-	Inner = "inner"
-	Left  = "left"
-)
+// Left is the Join.Type that is not inner.
+const Left = "left"
 
 // Join has exactly one of Between, AsOf, Tumble and TTL.
 type Join struct {

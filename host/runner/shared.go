@@ -91,7 +91,7 @@ func (s *Session) work(ctx context.Context, stop <-chan struct{}) (summary engin
 
 func (s *Session) follow(ctx context.Context, link exchange.Link) error {
 	s.Loader.Refresh()
-	return engine.Follow(ctx, link, s.Loader, func(*plan.Plan, bool) engine.Options {
+	return engine.Follow(ctx, link, s.Loader, func(bool) engine.Options {
 		return engine.Options{Parallelism: s.Parallelism, Fit: s.fit}
 	})
 }

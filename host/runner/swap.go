@@ -30,7 +30,7 @@ func (s *Session) Propose(ctx context.Context) (*plan.Plan, error) {
 func (s *Session) awaitEngine(ctx context.Context) (*engine.Engine, *plan.Plan, error) {
 	for ; ctx.Err() == nil && s.Leader() == nil; time.Sleep(pollEvery) {
 		if e := s.Engine(); e != nil {
-			if running, _, err := e.Running(ctx); err == nil {
+			if running, err := e.Running(ctx); err == nil {
 				return e, running, nil
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"wasmflow/host/engine"
 	"wasmflow/host/exchange"
 	"wasmflow/host/lease"
-	"wasmflow/host/plan"
 	"wasmflow/host/sink/stream/streamtest"
 )
 
@@ -152,7 +151,7 @@ func (r *run) lead(ctx context.Context, term *crew.Term) error {
 
 func (r *run) follow(ctx context.Context, link exchange.Link) error {
 	r.tell("run %d follows as number %d of %d", r.number, link.Self(), link.Workers())
-	return engine.Follow(ctx, &guardedLink{link, r, answering}, r.loader, func(_ *plan.Plan, once bool) engine.Options {
+	return engine.Follow(ctx, &guardedLink{link, r, answering}, r.loader, func(once bool) engine.Options {
 		o := r.options
 		return engine.Options{World: followerWorld{r, once},
 			Parallelism: o.Parallelism, RoundRecords: o.RoundRecords, ChunkBytes: o.ChunkBytes, SweepEntries: o.SweepEntries}
