@@ -135,4 +135,9 @@ func TestDocumentedPermissionsAreEnoughForAWholeRun(t *testing.T) {
 	p.stop()
 	s.must(s.stream("STATS").Purge(s.Context()))
 	s.once("--fresh").wantExit(0, "gave 13 results")
+
+	s.edit(`{k}"`, `{k}", watermarks: true`)
+	s.once("--fresh").wantExit(0, "gave 13 results")
+	s.edit("bound: 0, partition_by: none", "upstream: true")
+	s.once("--fresh").wantExit(0, "read 14 records")
 }

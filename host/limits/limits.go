@@ -1,5 +1,5 @@
-// Package limits holds every bound that the host puts on its input, so that they can be read in one place.
-// docs/limits.md is the same table for users.
+// Package limits holds the bounds that the host puts on its input, so that they can be read in one place. The sandbox's
+// are in runtime. docs/limits.md is the same table for users.
 package limits
 
 const (
@@ -19,7 +19,7 @@ const (
 	Aggregates = 256
 	// PipelineBytes bounds the pipeline file.
 	PipelineBytes = 1 << 20
-	// Steps bounds those of one pipeline.
+	// Steps bounds those of one pipeline, and likewise its sources, its sinks and the subjects of a source.
 	Steps = 1000
 	// Parallelism bounds the threads of one step. It is the number of key groups.
 	Parallelism = 256

@@ -21,7 +21,7 @@ type view struct {
 	ours      witness
 	// lastOf gives, for a hash of a subject, a sequence up to which the same holds of that subject.
 	lastOf map[uint64]uint64
-	// unanswered counts such pending entries.
+	// unanswered counts the pending entries that had an attempt with no clear answer.
 	unanswered int
 }
 

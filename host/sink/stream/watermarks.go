@@ -16,7 +16,7 @@ const (
 	// Watermarks are kept under this prefix and then STREAM.SINK.
 	watermarkPrefix = "$WASMFLOW.watermarks."
 	announceEvery   = 50 * time.Millisecond
-	// lastAnnouncement is how long Close waits for it. The next run makes up for one that fails.
+	// lastAnnouncement is how long Close waits for the last watermark, before it fails.
 	lastAnnouncement = 10 * time.Second
 )
 
