@@ -33,7 +33,7 @@ type Record struct {
 	Fault *Fault
 }
 
-// Origin is where records came from. Those of one file share it; each NATS message has its own.
+// Origin is where records came from. Those of one file share it, as do those of one subject that have no headers.
 type Origin struct {
 	// Source is the name of the source, or of the step that made the record.
 	Source string
