@@ -31,5 +31,9 @@ func TestFollowedGlobFindsNewFiles(t *testing.T) {
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
 	s.log("a.log", 3)
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}")
-	run.stop().wantExit(0, "read 3 records")
+	s.must(os.Rename(s.path("a.log"), s.path("a.1.log")))
+	s.log("a.log", 4)
+	run.await("name only the live file")
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}")
+	run.stop().wantExit(0, "read 4 records")
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,7 +33,7 @@ func (s *Session) runEngine(ctx context.Context, e *engine.Engine, stop <-chan s
 func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source, known map[string][]string, stop <-chan struct{}) bool {
 	// Neither looking nor starting again may take much of the run's time.
 	const leastRest, restFactor = time.Second, 20
-	for took := s.startTook; ; {
+	for took, failures := s.startTook, 0; ; {
 		select {
 		case <-time.After(max(leastRest, restFactor*took)):
 		case <-stop:
@@ -40,17 +41,22 @@ func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source,
 		case <-ctx.Done():
 			return false
 		}
-		began, found, usable := time.Now(), "", true
+		began, found := time.Now(), ""
+		var failure error
 		for _, source := range sources {
 			paths, err := s.World.Logs(source)
-			usable = usable && err == nil // A file may be missing for a moment, in a rotation.
+			failure = cmp.Or(failure, err)
 			for _, path := range paths {
 				if _, isKnown := slices.BinarySearch(known[source.Name], path); !isKnown {
 					found = path
 				}
 			}
 		}
-		if found != "" && usable {
+		if failure != nil {
+			if failures++; failures == 2 { // Once may be the moment of a rotation.
+				s.Log.Warn("no new files are followed, and a restart would be refused: " + failure.Error())
+			}
+		} else if failures = 0; found != "" {
 			s.Log.Info("following a new file", "file", found)
 			return true
 		}
