@@ -3,10 +3,13 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"wasmflow/host/broker/brokertest"
 )
 
 func TestSinkThatWouldKeepNothingIsRefused(t *testing.T) {
@@ -45,4 +48,21 @@ func TestTruncationWithNoCopyIsLogged(t *testing.T) {
 	s.wantFile("out.jsonl", "{t:1}")
 	s.must(os.Truncate(s.path("a.log"), 0))
 	run.await("was truncated with no copy").stop()
+}
+
+func TestStoppedRunOverStandardInputSparesTheLastFile(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(`sources: {in: {file: "-"}}` + "\nsinks: [{file: out.jsonl}, {file: '-'}]")
+	for run := range 2 {
+		p := s.call("run")
+		input, err := p.StdinPipe()
+		s.must(err)
+		p.start()
+		_, err = fmt.Fprintf(input, `{"run":%d}`+"\n", run)
+		s.must(err)
+		brokertest.Eventually(s, "the record is through", func() bool { return len(p.stdout.lines()) > 0 })
+		p.stop()
+	}
+	s.wantBriefly(s.lines("out.jsonl"), "{run:0}")
+	s.wantBriefly(s.lines("out.jsonl.partial"), "{run:1}")
 }

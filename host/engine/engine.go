@@ -17,6 +17,7 @@ import (
 	"wasmflow/host/keyed"
 	"wasmflow/host/plan"
 	"wasmflow/host/sequencer"
+	"wasmflow/host/sink"
 )
 
 // Options say how to run. Parallelism and the bounds on units of work change no result.
@@ -135,6 +136,9 @@ func (e *Engine) close(finished bool) error {
 	}
 	finished = finished && err == nil
 	for _, o := range e.outlets {
+		if replacer, ok := o.target.(sink.Replacer); ok && finished && !e.sequencer.Ended() {
+			replacer.SpareEarlier()
+		}
 		if o.target != nil {
 			err = cmp.Or(err, o.blame(o.target.Close(finished)))
 		}

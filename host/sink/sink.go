@@ -20,6 +20,12 @@ type Sink interface {
 	Close(finished bool) error
 }
 
+// Replacer is a Sink whose results take the place of an earlier run's.
+type Replacer interface {
+	// SpareEarlier, before Close, says that the results are only a part, which is to be kept beside those.
+	SpareEarlier()
+}
+
 // Batch is a run of messages in order.
 type Batch struct {
 	// Lines holds each message as one line of JSON, with its newline.

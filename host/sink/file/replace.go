@@ -22,6 +22,8 @@ type ReplaceOptions struct {
 	OmitEmpty bool
 	// Resumable keeps the draft of an unfinished run, to be opened again at one of its marks.
 	Resumable bool
+	// Warn, if set, is told in a sentence when the results go to another file.
+	Warn func(message string)
 }
 
 // replacer writes a draft beside its target.
@@ -163,6 +165,16 @@ func (r *replacer) Mark(context.Context) ([]byte, error) {
 	}
 	mark, err := r.draft.syncedMark()
 	return mark, writeError(r.name, err)
+}
+
+// SpareEarlier implements sink.Replacer. A file that may be omitted tells of the last run only, and is not spared.
+func (r *replacer) SpareEarlier() {
+	if info, err := os.Stat(r.target); err != nil || info.Size() == 0 || r.options.OmitEmpty {
+		return
+	}
+	if r.target += ".partial"; r.options.Warn != nil {
+		r.options.Warn("the input had not ended, so " + r.name + " is left as it was, and the results so far are in " + r.target)
+	}
 }
 
 func (r *replacer) Close(finished bool) (err error) {
