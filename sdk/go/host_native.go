@@ -214,6 +214,9 @@ func plain(v abi.Value, text string) any {
 // Reload puts a state through its bytes, as happens between two batches.
 func (s State[S]) Reload(state *S) {
 	if t := s.store(&Config{declared: new(Output)}); !t.plain {
-		*state = *t.decode(t.encode(state))
+		from, into := t.newBox(), t.newBox()
+		*from.state = *state
+		into.decode(from.encode())
+		*state = *into.state
 	}
 }

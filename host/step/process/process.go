@@ -55,6 +55,15 @@ type logic struct {
 	batch
 }
 
+func (l *logic) Warm(entries []*entry) (read int64) {
+	for _, e := range entries {
+		if read += e.Item.timers[plugin.EventTimer].Warm() + int64(e.Item.batched); len(e.Item.bytes) > 0 {
+			read += int64(e.Item.bytes[0])
+		}
+	}
+	return read
+}
+
 func (l *logic) Record(item *flow.Item, k key.Key) {
 	r := item.Record
 	e := l.shard.Find(k, 0)
