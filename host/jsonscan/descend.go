@@ -36,60 +36,6 @@ func (p *Projector) otherMembers(s string, i int, l *lead, atValue bool, n *node
 	}
 }
 
-// plainMembers reads on from the brace or comma at i for as long as it meets short leads that it knows, with plain
-// strings or unsigned integers. It stops at a value of another sort, or else at a brace or comma, and returns the
-// last lead that it has read. Most of the time of a run is spent here; with no calls, all stays in registers.
-func plainMembers(s string, i int, l *lead, known *shape, into []record.Value) (_ int, _ *lead, atValue bool) {
-	if len(s) < 8 || known.byHash == nil {
-		return i, l, false
-	}
-	for {
-		first, second := padded(s, i+1), padded(s, i+9)
-		if !l.next.isShort(first, second) {
-			other := known.byHash[hashLead(first, second)]
-			if !other.isShort(first, second) {
-				return i, l, false
-			}
-			l.next = other
-		}
-		l = l.next
-		start := i + 1 + l.length
-		w := padded(s, start)
-		switch {
-		case byte(w)-'1' < 9:
-			digits := firstMark(notDigit(w))
-			if digits < 8 {
-				if i = start + digits; l.slot >= 0 {
-					into[l.slot] = record.IntValue(int64(decimal(w, digits)))
-				}
-				break
-			}
-			rest := padded(s, start+8)
-			digits = firstMark(notDigit(rest))
-			if i = start + 8 + digits; l.slot >= 0 {
-				into[l.slot] = record.IntValue(int64(decimal(w, 8)*powersOfTen[digits&15] + decimal(rest, digits)))
-			}
-		case byte(w) == '"':
-			if i = plainEnd(s, start+1); at(s, i) != '"' {
-				return start, l, true
-			}
-			if l.slot >= 0 {
-				into[l.slot] = record.StringValue(s[start+1 : i])
-			}
-			i++
-		default:
-			return start, l, true
-		}
-		// If the value goes on, what was stored will be written over.
-		if c := at(s, i); c != ',' || l.slot == descends {
-			if c == '}' && l.slot != descends {
-				return i, l, false
-			}
-			return start, l, true
-		}
-	}
-}
-
 // otherLead finds or learns the lead at i, and returns it with the place of its value. If there is none, it returns
 // the end of an empty object or a failure.
 func (p *Projector) otherLead(s string, i int, n *node, previous *lead) (*lead, int) {

@@ -13,6 +13,11 @@ const (
 	topBits  = 0x80 * eachByte
 )
 
+// words are constants. As variables they are operands in memory, where each constant would take an instruction to load.
+var words = struct{ tops, ones, twos, pastSpaces, backslashes, zeros, pastNines uint64 }{
+	topBits, eachByte, 0x02 * eachByte, 0x21 * eachByte, '\\' * eachByte, '0' * eachByte, (0x7f - '9') * eachByte,
+}
+
 // load returns s[i:i+8], which the caller has shown to be in bounds, with the first byte lowest.
 func load(s string, i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
@@ -29,14 +34,6 @@ func word(s string, i int) (w uint64) {
 	return w
 }
 
-// padded is a quicker word for an s of at least eight bytes.
-func padded(s string, i int) uint64 {
-	if i <= len(s)-8 {
-		return load(s, i)
-	}
-	return load(s, len(s)-8) >> uint(8*(i+8-len(s)))
-}
-
 // at is s[i], or zero past the end.
 func at(s string, i int) byte {
 	if uint(i) < uint(len(s)) {
@@ -51,12 +48,12 @@ func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
 // notPlain marks quotes, backslashes, control characters and all that is not ASCII. Flipping bit 1 moves the quote
 // next to the control characters, so that one subtraction finds both.
 func notPlain(w uint64) uint64 {
-	return (((w ^ 0x02*eachByte) - 0x21*eachByte) | ((w ^ '\\'*eachByte) - eachByte)) & topBits
+	return (((w ^ words.twos) - words.pastSpaces) | ((w ^ words.backslashes) - words.ones)) & words.tops
 }
 
 // notDigit marks all but 0 to 9.
 func notDigit(w uint64) uint64 {
-	return ((w - '0'*eachByte) | (w + (0x7f-'9')*eachByte)) & topBits
+	return ((w - words.zeros) | (w + words.pastNines)) & words.tops
 }
 
 // colons marks just those.
@@ -68,7 +65,11 @@ func colons(w uint64) uint64 {
 // decimal is the number that the first n bytes of w spell. They are digits, and n is at most 8.
 func decimal(w uint64, n int) uint64 {
 	half := uint(32-4*n) & 63 // Two shifts can move all 64 bits out, with no test for it.
-	w = w << half << half
+	return eightDigits(w << half << half)
+}
+
+// eightDigits is the number that a word spells. Zero bytes count as the digit.
+func eightDigits(w uint64) uint64 {
 	w = (w & (0x0f * eachByte)) * (10<<8 + 1) >> 8
 	w = (w & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
 	return (w & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
