@@ -22,7 +22,8 @@ type caller struct {
 	reach int
 }
 
-const maxReach = 8192
+// maxReach keeps a frame, and what the guest makes of it, in the cache of one core.
+const maxReach = 2048
 
 func (p *Plugin) newCaller() caller { return caller{plugin: p, reach: maxReach} }
 

@@ -58,11 +58,16 @@ func (g *Generator) write(f *frame, from, to int) {
 		}
 		return
 	}
-	partition := g.partition[from:to]
-	for i, r := range g.records[from:to] {
-		f.show(i, g.op, g.address(f, partition[i]), r)
+	records, partitions := g.records[from:to], g.partition[from:to]
+	events, op, places := f.events, g.op, g.places
+	for i, r := range records {
+		place := &places[partitions[i]]
+		if place.address == 0 {
+			g.put(f, partitions[i])
+		}
+		set(events.at(i), op, place.address, r.Time, r.Clock, abi.NoTime)
 	}
-	f.fields(g.records[from:to], g.plugin.columns)
+	f.fields(records, g.plugin.columns)
 }
 
 func (g *Generator) read(r *reply, from, to int) *failure {

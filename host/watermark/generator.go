@@ -32,7 +32,7 @@ type lookahead struct {
 	size int
 }
 
-const shortestLookahead, longestLookahead = 4, 1024
+const shortestLookahead, longestLookahead = 4, 2048
 
 // observe returns the partition of the first record, and its generator's answer.
 func (t *Tracker) observe(records []*record.Record) (*key.Entry[partition], int64, *record.Fault) {

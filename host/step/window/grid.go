@@ -17,12 +17,14 @@ type Grid struct {
 	zone *time.Location
 	// start and end are those of the last calendar window that was worked out.
 	start, end int64
+	// latest is the start of a recent window of fixed length.
+	latest int64
 }
 
 // NewGrid returns the grid of a tumbling window.
 func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
 	if span.Unit == pipeline.Milliseconds {
-		return Grid{span: span, offset: offset}, nil
+		return Grid{span: span, offset: offset, latest: offset}, nil
 	}
 	location, err := timestamp.Zone(zone)
 	return Grid{span: span, offset: offset, zone: location}, err
@@ -59,9 +61,20 @@ func (g *Grid) Starts(items []flow.Item, indexes []uint32, into []int64) {
 	for n, i := range indexes {
 		into[n] = items[i].Record.Time
 	}
-	for n := range indexes {
-		into[n], _ = g.Window(into[n])
+	// Most are in the latest window or the one before, which saves a division. Which of the two cannot be predicted.
+	latest, size := g.latest, g.span.Count
+	for n, time := range into[:len(indexes)] {
+		start := latest
+		if time < start {
+			start -= size
+		}
+		if g.zone != nil || uint64(time-start) >= uint64(size) {
+			start, _ = g.Window(time)
+			latest = start
+		}
+		into[n] = start
 	}
+	g.latest = latest
 }
 
 const dayMs = 24 * 60 * 60 * 1000
