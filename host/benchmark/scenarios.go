@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"syscall"
 	"time"
 
 	"wasmflow/host/benchmark/input"
@@ -23,6 +24,10 @@ var scenarios = []job{
 	{"idle", idle},
 	{"workers/cpu-bound", twoWorkers},
 	{"workers/exchange", exchangeCost},
+	{"workers/kill", failover(syscall.SIGKILL, 4_300_000, 5000)},
+	{"workers/freeze", failover(syscall.SIGSTOP, 4_300_000, 5000)},
+	{"workers/stop", failover(syscall.SIGTERM, 100_000, 1000)},
+	{"workers/stop-large", failover(syscall.SIGTERM, 4_300_000, 1000)},
 }
 
 func startToExit(w workload, mostMs float64) func(*rig.Trial) []row {

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"syscall"
 	"time"
 
 	"wasmflow/host/benchmark/rig"
@@ -16,7 +17,7 @@ func twoWorkers(t *rig.Trial) []row {
 	records := t.Count(100_000)
 	one, two := share(t, 1, rounds, records), share(t, 2, rounds, records)
 	return []row{{figure: float64(one.Wall) / float64(two.Wall), target: atLeast(1.7, "×"), run: two,
-		note: fmt.Sprintf("the rate of one worker, which takes %d ns a record", int(one.Wall)/records)}}
+		note: fmt.Sprintf("the rate of one worker, which takes %d ns a record, and %d ns of CPU", int(one.Wall)/records, int(one.CPU)/records)}}
 }
 
 func exchangeCost(t *rig.Trial) []row {
@@ -27,7 +28,7 @@ func exchangeCost(t *rig.Trial) []row {
 }
 
 // share has a crew of one-core workers, on a server of their own, put bids through a plugin and a keyed window.
-// It measures from publishing the first bid to storing the last result.
+// It measures from when all bids are in the stream until the last result is stored.
 func share(outer *rig.Trial, workers, rounds, bids int) (run rig.Run) {
 	const channels = 100
 	outer.Must(outer.Try(outer.Context, func(t *rig.Trial) {
@@ -44,8 +45,16 @@ func share(outer *rig.Trial, workers, rounds, bids int) (run rig.Run) {
 			}
 			return sum
 		}
-		began, before := time.Now(), cpu()
+		signal := func(s syscall.Signal) {
+			for _, worker := range processes[1:] {
+				worker.Signal(s)
+			}
+		}
+		before := cpu()
+		signal(syscall.SIGSTOP) // Or publishing would take from two workers a core that one leaves free.
 		server.Fill("in", closed(bids), 100)
+		began := time.Now()
+		signal(syscall.SIGCONT)
 		results := server.AwaitStored("out", channels)
 		run = rig.Run{Usage: rig.Usage{Wall: results[len(results)-1].At.Sub(began), CPU: cpu() - before}, Read: bids}
 		counted(1)(t, outcome{bids: bids, digest: storedDigest(server)}, outcome{})
@@ -58,6 +67,27 @@ func share(outer *rig.Trial, workers, rounds, bids int) (run rig.Run) {
 		})
 	}))
 	return run
+}
+
+// failover sends the leader of three workers a signal, and measures how long it is until a record flows again.
+func failover(signal syscall.Signal, keys int, mostMs float64) func(*rig.Trial) []row {
+	return func(t *rig.Trial) []row {
+		h := newHoard(t, keys, 10*time.Second)
+		h.fill()
+		t.Finish(t.Command("run", "--once", h.pipeline), h.keys)
+		var workers []*rig.Process
+		for i := range 3 {
+			workers = append(workers, t.Start(t.Command("run", "--shared", "--state", t.Path(fmt.Sprint("worker-", i)), h.pipeline)))
+			t.AwaitStatus(h.pipeline, "the worker has joined", func(r *status.Report) bool {
+				return max(len(r.Workers), 1) == i+1 && r.Steps[0].State.Open == int64(h.keys)
+			})
+		}
+		workers[0].Signal(signal)
+		const pause = 20 * time.Millisecond // A leader that is stopping still takes records for a moment.
+		t.Sleep(pause)
+		h.probe(0)
+		return []row{{figure: milliseconds(pause + h.delays(1)[0]), target: atMost(mostMs, " ms"), note: fmt.Sprintf("from the signal to a new result; %s", h)}}
+	}
 }
 
 // onCore gives a command one thread for Go code, and pins it if the system has taskset.

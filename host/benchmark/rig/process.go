@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,12 @@ func (p *Process) Wait() (usage Usage) {
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It may have ended.
 	<-p.exited
+	p.forget()
+}
+
+// Signal sends one. From then on it is no failure if the process ends.
+func (p *Process) Signal(signal os.Signal) {
+	p.t.Must(p.command.Process.Signal(signal))
 	p.forget()
 }
 
