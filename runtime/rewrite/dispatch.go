@@ -44,7 +44,9 @@ func readDispatch(r reader, start, first int) *dispatch {
 }
 
 // choice is the depth of the label that the table has for a value of the local.
-func (d *dispatch) choice(next uint32) int { return int(d.targets[min(next, uint32(len(d.targets)-1))]) }
+func (d *dispatch) choice(next uint32) int {
+	return int(d.targets[min(next, uint32(len(d.targets)-1))])
+}
 
 // shortcut returns the label where the br just read is sure to end up.
 func (b *body) shortcut(target int) int {
