@@ -179,6 +179,16 @@ func (f *builtin) Free(id ID) {
 
 func (f *builtin) Flush() {}
 
+func (f *builtin) Warm(ids []ID) (read int64) {
+	for _, id := range ids {
+		if int(id) < f.rows.made {
+			row := f.rows.at(id)
+			read += int64(row[0] + row[len(row)-1])
+		}
+	}
+	return read
+}
+
 func (f *builtin) Bounded() bool {
 	return !slices.ContainsFunc(f.set.parts, func(p part) bool { return p.large })
 }

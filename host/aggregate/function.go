@@ -25,6 +25,8 @@ type Function interface {
 	Result(id ID, window *Window, ticket int)
 	Free(id ID)
 	Flush()
+	// Warm brings accumulators, if it has them, into the cache, and returns something that depends on them.
+	Warm(ids []ID) int64
 
 	// AppendState and Load carry an accumulator through a checkpoint. It has no calls waiting for Flush.
 	AppendState(dst []byte, id ID) []byte

@@ -24,10 +24,10 @@ var scenarios = []job{
 	{"idle", idle},
 	{"workers/cpu-bound", twoWorkers},
 	{"workers/exchange", exchangeCost},
-	{"workers/kill", failover(syscall.SIGKILL, 4_300_000, 5000)},
-	{"workers/freeze", failover(syscall.SIGSTOP, 4_300_000, 5000)},
+	{"workers/kill", failover(syscall.SIGKILL, keysIn100MB, 5000)},
+	{"workers/freeze", failover(syscall.SIGSTOP, keysIn100MB, 5000)},
 	{"workers/stop", failover(syscall.SIGTERM, 100_000, 1000)},
-	{"workers/stop-large", failover(syscall.SIGTERM, 4_300_000, 1000)},
+	{"workers/stop-large", failover(syscall.SIGTERM, keysIn100MB, 1000)},
 }
 
 func startToExit(w workload, mostMs float64) func(*rig.Trial) []row {

@@ -22,6 +22,8 @@ type hoard struct {
 	keys     int
 }
 
+const keysIn100MB = 4_300_000
+
 func newHoard(t *rig.Trial, keys int, checkpoint time.Duration) hoard {
 	return hoard{t, t.Server("in", "out"), t.Write("hoard.yaml", fmt.Sprintf(`checkpoint: %s
 sources: {events: {nats: {subject: in}, time: ts, watermark: {bound: 0}}}
@@ -109,7 +111,7 @@ func bytesForEachKey(t *rig.Trial) []row {
 }
 
 func restart(t *rig.Trial) []row {
-	h := newHoard(t, 5_000_000, 10*time.Second)
+	h := newHoard(t, keysIn100MB, 10*time.Second)
 	h.fill()
 	t.Finish(t.Command("run", "--once", h.pipeline), h.keys)
 	run := t.Start(t.Command("run", h.pipeline))

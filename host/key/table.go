@@ -66,28 +66,6 @@ func (t *Table[T]) Find(k Key, scope int64) *Entry[T] {
 	}
 }
 
-// Warm brings into the cache what Find will most likely read for keys with these hashes, which it overwrites. It appends
-// the entries that it came to, which need not be theirs, and returns something that depends on them.
-func (t *Table[T]) Warm(hashes []uint64, scopes []int64, entries []*Entry[T]) (_ []*Entry[T], read int64) {
-	if t.slots == 0 {
-		return entries, 0
-	}
-	t.WarmCells(hashes, scopes)
-	for _, cell := range hashes {
-		e := t.At(max(uint32(cell), 1) - 1)
-		entries, read = append(entries, e), read+e.Scope
-	}
-	return entries, read
-}
-
-// WarmCells is the first half of Warm, which is all that helps for keys that are not in the table.
-func (t *Table[T]) WarmCells(hashes []uint64, scopes []int64) {
-	cells, shift := t.cells, t.shift&63
-	for i := 0; i < len(hashes) && cells != nil; i++ {
-		hashes[i] = cells[t.fingerprint(hashes[i], scopes[i])>>shift]
-	}
-}
-
 // Insert adds an entry that Find did not find.
 func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
 	if isCrowded(len(t.cells), t.Len()+1) {
@@ -148,9 +126,10 @@ func (t *Table[T]) place(cell uint64) {
 }
 
 // A table that is small anyway stays sparse, since each probe past the first is a branch that is mispredicted.
+const sparseCells = 1 << 17
+
 func isCrowded(cells, entries int) bool {
-	const small = 1 << 17
-	return 4*entries > 3*cells || 4*entries > cells && cells < small
+	return 4*entries > 3*cells || 4*entries > cells && cells < sparseCells
 }
 
 // Reserve makes room to find that many entries.

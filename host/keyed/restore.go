@@ -42,7 +42,7 @@ func (s *Shard[S]) restore(segments [][]byte, entries int) error {
 	s.timers[EventTimer].Reserve(entries + entries/16)
 	var gone []*key.Entry[S]
 	var state wire.Reader
-	block := make([]savedEntry, warmBlock)
+	block := make([]savedEntry, key.WarmBlock)
 	for _, segment := range slices.Backward(segments) {
 		r := wire.Reader{Data: segment}
 		for r.More() {
@@ -74,10 +74,10 @@ func (s *Shard[S]) readBlock(r *wire.Reader, block []savedEntry) []savedEntry {
 	for n < len(block) && r.More() {
 		saved := &block[n]
 		saved.key, saved.scope, saved.state = key.Of(r.Value()), r.Int(), r.Bytes()
-		if s.hashes[n], s.scopes[n] = saved.key.Hash, saved.scope; r.Err == nil && int(s.operator.owners[saved.key.Group()]) == s.index {
+		if s.block.Hashes[n], s.block.Scopes[n] = saved.key.Hash, saved.scope; r.Err == nil && int(s.operator.owners[saved.key.Group()]) == s.index {
 			n++
 		}
 	}
-	s.table.WarmCells(s.hashes[:n], s.scopes[:])
+	s.table.WarmCells(&s.block, n)
 	return block[:n]
 }

@@ -72,7 +72,7 @@ type Shard[S any] struct {
 
 // Find returns a key's entry for reading and writing, or nil.
 func (s *Shard[S]) Find(k key.Key, scope int64) *key.Entry[S] {
-	e := s.entries[s.item%warmBlock]
+	e := s.entries[s.item%key.WarmBlock]
 	if e == nil || e.Scope != scope || !e.Key.Identical(k.Value) {
 		e = s.table.Find(k, scope)
 	}

@@ -5,10 +5,6 @@ import (
 	"wasmflow/host/key"
 )
 
-// Finding a record's state is a chain of cache misses. Reading the same link for many records in one tight loop lets
-// the processor wait for them all at once, so a shard does that for a block of records before it handles them.
-const warmBlock = 64
-
 // Scoper is a Logic whose entries have scopes.
 type Scoper interface {
 	// Scopes gives the scope that Record will look for with each of some items.
@@ -21,48 +17,56 @@ type Warmer[S any] interface {
 	Warm(entries []*key.Entry[S]) int64
 }
 
+// warming brings into the cache what a block of records, or of timers, will need before the shard handles them.
 type warming[S any] struct {
 	scoper Scoper
 	warmer Warmer[S]
-	// warmed is the first of the shard's items that is not.
-	warmed int
-	// dueWarmed counts the next due entries that are.
-	dueWarmed  int
-	dueEntries [warmBlock]*key.Entry[S]
-	scopes     [warmBlock]int64
-	hashes     [warmBlock]uint64
-	entries    [warmBlock]*key.Entry[S]
-	// read keeps the compiler from dropping the reads.
-	read int64
+	// warmed is the first of the shard's items that is not, and dueWarmed counts the next timers that are.
+	warmed, dueWarmed   int
+	block, dueBlock     key.Block
+	entries, dueEntries [key.WarmBlock]*key.Entry[S]
 }
 
 func (s *Shard[S]) warm() {
-	in := &s.operator.input
-	indexes := s.mine[s.item:min(s.item+warmBlock, len(s.mine))]
+	in, b := &s.operator.input, &s.block
+	indexes, read := s.mine[s.item:min(s.item+key.WarmBlock, len(s.mine))], b.Read
 	s.warmed += len(indexes)
 	if s.scoper != nil {
-		s.scoper.Scopes(in.Items, indexes, s.scopes[:])
+		s.scoper.Scopes(in.Items, indexes, b.Scopes[:])
 	}
 	for n, i := range indexes {
-		s.hashes[n], s.read = in.keys[i].Hash, s.read+in.Items[i].Record.Time
+		b.Hashes[n], read = in.keys[i].Hash, read+in.Items[i].Record.Time
 	}
-	entries, read := s.table.Warm(s.hashes[:len(indexes)], s.scopes[:], s.entries[:0])
-	if s.read += read; s.warmer != nil {
-		s.read += s.warmer.Warm(entries)
+	b.Read = read
+	if entries := s.table.Warm(b, len(indexes), s.entries[:0]); s.warmer != nil {
+		b.Read += s.warmer.Warm(entries)
 	}
 }
 
 // warmDue comes before each timer.
 func (s *Shard[S]) warmDue() {
-	if s.dueWarmed--; s.dueWarmed >= 0 || s.warmer == nil {
+	if s.dueWarmed--; s.dueWarmed >= 0 {
 		return
 	}
-	entries := s.dueEntries[:0]
-	for _, due := range s.due[:min(warmBlock, len(s.due))] {
-		entries = append(entries, s.table.At(due.slot))
+	b, due := &s.dueBlock, s.due[:min(key.WarmBlock, len(s.due))]
+	entries := s.dueEntries[:len(due)]
+	for i := range due {
+		entries[i] = s.table.At(due[i].slot)
+		b.Read += entries[i].Scope + int64(entries[i].Tag) + s.timers[EventTimer].Warm(due[i].slot)
 	}
-	s.dueWarmed, s.read = len(entries)-1, s.read+s.warmer.Warm(entries)
+	if s.dueWarmed = len(due) - 1; s.warmer != nil {
+		b.Read += s.warmer.Warm(entries)
+	}
+	if s.table.IsLarge() { // Many are about to be removed.
+		for i := range due {
+			b.Hashes[i], b.Scopes[i] = key.Of(due[i].key).Hash, due[i].scope
+		}
+		s.table.WarmCells(b, len(due))
+	}
 }
 
+// IsLarge reports whether little of the shard's state can be in the cache.
+func (s *Shard[S]) IsLarge() bool { return s.table.IsLarge() }
+
 // Scope is what the Scoper gave for the record in hand.
-func (s *Shard[S]) Scope() int64 { return s.scopes[s.item%warmBlock] }
+func (s *Shard[S]) Scope() int64 { return s.block.Scopes[s.item%key.WarmBlock] }

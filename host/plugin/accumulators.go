@@ -143,6 +143,9 @@ func wrongSize(saved, declared int) error {
 	return fmt.Errorf("a saved state has %d bytes and the plugin's has %d; give its state format a new version", saved, declared)
 }
 
+// Warm has nothing to do, since a batch's states are read together anyway.
+func (*accumulators) Warm([]aggregate.ID) int64 { return 0 }
+
 func (a *accumulators) Bounded() bool { return a.size > 0 && a.size <= keptBytes }
 
 func (a *accumulators) Bytes() int64 {

@@ -55,6 +55,14 @@ func (q *Queue) Cancel(slot uint32) {
 	}
 }
 
+// Warm brings a slot's timer into the cache, and returns something that depends on it.
+func (q *Queue) Warm(slot uint32) int64 {
+	if int(slot) < len(q.times) {
+		return int64(q.times[slot])
+	}
+	return 0
+}
+
 // Bytes is about the memory that the timers take.
 func (q *Queue) Bytes() int64 { return 12 * int64(len(q.times)) }
 

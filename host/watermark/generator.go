@@ -65,7 +65,7 @@ func (a *lookahead) silentAnswers(records []*record.Record, watermark int64) (n 
 func (t *Tracker) lookAhead(records []*record.Record) {
 	a, clock, partitioned := &t.ahead, t.Clock, t.Partitioned()
 	var p *key.Entry[partition]
-	for _, r := range records[:min(len(records), max(a.size, shortestLookahead))] {
+	for i, r := range records[:min(len(records), max(a.size, shortestLookahead))] {
 		if r.Fault == nil && t.kind != NoClock {
 			clock = t.stamp(r, clock)
 		}
@@ -73,6 +73,9 @@ func (t *Tracker) lookAhead(records []*record.Record) {
 			continue
 		}
 		if p == nil || partitioned {
+			if t.partitions.IsLarge() {
+				t.warm(records[i:])
+			}
 			p = t.partitionOf(r)
 		}
 		if p.Tag == 0 {

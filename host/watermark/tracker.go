@@ -46,6 +46,7 @@ type Tracker struct {
 	partitions key.Table[partition]
 	last       *key.Entry[partition]
 	scratch    key.Scratch
+	warming    *warming
 	merge      *Merge
 	highest    int64  // The highest watermark of any partition.
 	deadlines  Lowest // By partition, when it next becomes idle or is forgotten, or some earlier time.
@@ -154,6 +155,9 @@ func (t *Tracker) See(records []*record.Record) *record.Fault {
 	var p *key.Entry[partition]
 	answer := record.NoTime
 	if t.rules.Generator == nil {
+		if t.partitions.IsLarge() {
+			t.warm(records)
+		}
 		p = t.partitionOf(r)
 	} else {
 		var fault *record.Fault

@@ -24,7 +24,11 @@ func (t *Trial) Command(args ...string) *exec.Cmd {
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "NATS_") || strings.HasPrefix(variable, "WASMFLOW_STATE=")
 	})
-	command.Env = append(command.Env, "ROOT="+t.Root, "NATS_CONTEXT="+t.Write("context.json", "{}"))
+	const context = "context.json"
+	if _, err := os.Stat(t.Path(context)); err != nil { // An earlier command may be reading it.
+		t.Write(context, "{}")
+	}
+	command.Env = append(command.Env, "ROOT="+t.Root, "NATS_CONTEXT="+t.Path(context))
 	if t.server != nil {
 		command.Env = append(command.Env, "NATS_URL="+t.server.conn.ConnectedUrl())
 	}

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"wasmflow/host/aggregate"
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/keyed"
@@ -12,6 +13,7 @@ type tumbling struct {
 	windows
 	shard *keyed.Shard[accumulator]
 	grid  Grid
+	ids   [key.WarmBlock]aggregate.ID
 }
 
 func (t *tumbling) useEntry(e *key.Entry[accumulator]) {
@@ -22,6 +24,16 @@ func (t *tumbling) useEntry(e *key.Entry[accumulator]) {
 
 func (t *tumbling) Scopes(items []flow.Item, indexes []uint32, into []int64) {
 	t.grid.Starts(items, indexes, into)
+}
+
+func (t *tumbling) Warm(entries []*key.Entry[accumulator]) int64 {
+	if !t.shard.IsLarge() {
+		return 0
+	}
+	for i, e := range entries {
+		t.ids[i] = e.Item.id
+	}
+	return t.newest.accumulators.Warm(t.ids[:len(entries)])
 }
 
 func (t *tumbling) Record(item *flow.Item, k key.Key) {
