@@ -65,8 +65,8 @@ func (s *Shard[S]) warmDue() {
 	}
 }
 
-// IsLarge reports whether little of the shard's state can be in the cache.
-func (s *Shard[S]) IsLarge() bool { return s.table.IsLarge() }
+// Len is the number of entries.
+func (s *Shard[S]) Len() int { return s.table.Len() }
 
 // Scope is what the Scoper gave for the record in hand.
 func (s *Shard[S]) Scope() int64 { return s.block.Scopes[s.item%key.WarmBlock] }

@@ -73,10 +73,7 @@ func (t *Tracker) lookAhead(records []*record.Record) {
 			continue
 		}
 		if p == nil || partitioned {
-			if t.partitions.IsLarge() {
-				t.warm(records[i:])
-			}
-			p = t.partitionOf(r)
+			p = t.partitionOfFirst(records[i:])
 		}
 		if p.Tag == 0 {
 			a.partitions = append(a.partitions, p)

@@ -31,23 +31,26 @@ func (l *Lowest) Which() int {
 
 // Set changes the number at an index.
 func (l *Lowest) Set(index int, value int64) {
-	if len(l.rounds) == 0 || index >= len(l.rounds[0])*fan {
+	if index >= len(l.leaves())*fan {
 		l.grow(index)
 	}
+	at := uint(index)
 	for r, round := range l.rounds {
-		group := &round[index/fan]
-		old := group[index%fan]
-		group[index%fan] = value
-		if index /= fan; r+1 == len(l.rounds) {
+		group := &round[at/fan]
+		// Whether the first rounds change cannot be predicted, and they cost less than a wrong guess.
+		if r > 1 && group[at%fan] == value {
 			return
 		}
-		if winner := l.rounds[r+1][index/fan][index%fan]; value >= winner {
-			if old != winner {
-				return
-			}
-			value = min(group[0], group[1], group[2], group[3], group[4], group[5], group[6], group[7])
-		}
+		group[at%fan], at = value, at/fan
+		value = min(min(min(group[0], group[1]), min(group[2], group[3])), min(min(group[4], group[5]), min(group[6], group[7])))
 	}
+}
+
+func (l *Lowest) leaves() [][fan]int64 {
+	if len(l.rounds) == 0 {
+		return nil
+	}
+	return l.rounds[0]
 }
 
 func (l *Lowest) grow(index int) {

@@ -13,9 +13,9 @@ type partition struct {
 	highest, watermark int64
 	// roseAt and seenAt are the idleClock when highest last rose, and at the last record.
 	roseAt, seenAt int64
-	timeout        int64
 	// counted is set once the partition has a part in the log's watermark. Until then it is known only to the lookahead.
 	counted, idle, unpolled bool
+	timeout                 int64
 	// heldUntil is the position of its last message that was stored before the first start, until that is read.
 	heldUntil int64
 	generator []byte
@@ -27,37 +27,6 @@ func (t *Tracker) partitionOf(r *record.Record) *key.Entry[partition] {
 		t.last = t.partition(t.rules.Partition.Key(r, &t.scratch))
 	}
 	return t.last
-}
-
-// warming brings the partitions of the next records into the cache, where there are very many.
-type warming struct {
-	key.Block
-	entries [key.WarmBlock]*key.Entry[partition]
-	// left counts the records that are still warm.
-	left int
-}
-
-// warm comes before partitionOf for the first of some records.
-func (t *Tracker) warm(records []*record.Record) {
-	if t.warming == nil {
-		t.warming = &warming{}
-	}
-	w := t.warming
-	if w.left--; w.left >= 0 {
-		return
-	}
-	t.scratch.Reset()
-	count := 0
-	for _, r := range records[:min(len(records), key.WarmBlock)] {
-		if r.Fault == nil {
-			w.Hashes[count] = t.rules.Partition.Key(r, &t.scratch).Hash
-			count++
-		}
-	}
-	for _, p := range t.partitions.Warm(&w.Block, count, w.entries[:0]) {
-		w.Read += p.Item.highest + p.Item.heldUntil
-	}
-	w.left = count - 1
 }
 
 func (t *Tracker) partition(name key.Key) *key.Entry[partition] {

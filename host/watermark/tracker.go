@@ -155,10 +155,7 @@ func (t *Tracker) See(records []*record.Record) *record.Fault {
 	var p *key.Entry[partition]
 	answer := record.NoTime
 	if t.rules.Generator == nil {
-		if t.partitions.IsLarge() {
-			t.warm(records)
-		}
-		p = t.partitionOf(r)
+		p = t.partitionOfFirst(records)
 	} else {
 		var fault *record.Fault
 		if p, answer, fault = t.observe(records); fault != nil {

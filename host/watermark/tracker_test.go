@@ -3,6 +3,7 @@ package watermark
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 
 	"wasmflow/host/key"
@@ -129,5 +130,31 @@ func TestLowestAgreesWithAScan(t *testing.T) {
 		if lowest.Set(index, value); lowest.Min() != slices.Min(want) || lowest.Which() != slices.Index(want, lowest.Min()) {
 			t.Fatalf("step %d: got %d at %d, want %d", step, lowest.Min(), lowest.Which(), slices.Min(want))
 		}
+	}
+}
+
+func TestTheWatermarkOfVeryManyPartitionsIsTheLowest(t *testing.T) {
+	const partitions = 40_000
+	l, random := newLog(t, RecordClock, pipeline.Hold), rand.New(rand.NewPCG(1, 1))
+	highest := make([]int64, partitions)
+	for round := range int64(40) {
+		records := make([]*record.Record, partitions/2)
+		for i := range records {
+			p := random.IntN(partitions)
+			if round < 2 { // Each is known, at the same time, before any moves on.
+				p = int(round)*len(records) + i
+			}
+			records[i] = &record.Record{Time: max(round-1, 0) * random.Int64N(1000), Origin: &record.Origin{Subject: strconv.Itoa(p)}}
+			highest[p] = max(highest[p], records[i].Time)
+		}
+		for i, r := range records {
+			if l.Arrive(r); l.See(records[i:]) != nil {
+				t.Fatal("a record was refused")
+			}
+		}
+		l.want(slices.Min(highest)-1, false)
+	}
+	if !l.partitions.IsLarge() || l.Watermark() <= 0 {
+		t.Fatalf("%d partitions came to %d", l.partitions.Len(), l.Watermark())
 	}
 }

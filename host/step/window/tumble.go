@@ -27,7 +27,8 @@ func (t *tumbling) Scopes(items []flow.Item, indexes []uint32, into []int64) {
 }
 
 func (t *tumbling) Warm(entries []*key.Entry[accumulator]) int64 {
-	if !t.shard.IsLarge() {
+	const fitTheCache = 4096
+	if t.shard.Len() <= fitTheCache {
 		return 0
 	}
 	for i, e := range entries {
