@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"wasmflow/host/flow"
 	"wasmflow/host/pipeline"
+	"wasmflow/host/record"
 	"wasmflow/host/timestamp"
 )
 
@@ -48,6 +50,24 @@ func TestCalendarWindowsTileTime(t *testing.T) {
 				t.Fatalf("%s, offset %d: the window of %d is from %d to %d, whose last moment is in that from %d", zone, offset, at, start, end, again)
 			}
 			at = end
+		}
+	}
+}
+
+func TestStartsAgreeWithWindow(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		size := 1 + random.Int64N(50)
+		grid, _ := NewGrid(pipeline.Span{Count: size, Unit: pipeline.Milliseconds}, random.Int64N(2*size)-size, "")
+		items, indexes, starts := make([]flow.Item, 100), make([]uint32, 100), make([]int64, 100)
+		for i := range items {
+			items[i].Record, indexes[i] = &record.Record{Time: int64(i) - 50 + random.Int64N(3*size)}, uint32(i)
+		}
+		grid.Starts(items, indexes, starts)
+		for i, item := range items {
+			if want, _ := grid.Window(item.Record.Time); starts[i] != want {
+				t.Fatalf("%d is in the window of %d ms at %d, want %d", item.Record.Time, size, starts[i], want)
+			}
 		}
 	}
 }
