@@ -38,7 +38,7 @@ func touch[T any](fresh []T) {
 	clear(unsafe.Slice((*byte)(unsafe.Pointer(&fresh[0])), len(fresh)*int(unsafe.Sizeof(fresh[0]))))
 }
 
-// hold keeps the text of a slot's key alive, in place of the last.
+// hold keeps the text of a slot's key alive, in place of the last. No entry may point to text that is not held.
 func (p *pages[T]) hold(slot uint32, text string) {
 	if !p.plain {
 		return

@@ -78,13 +78,12 @@ func (t *Table[T]) Insert(k Key, scope int64) *Entry[T] {
 		t.addPage()
 	}
 	t.place(t.fingerprint(k.Hash, scope) | uint64(slot+1))
-	e := t.At(slot)
-	e.Key, e.Scope, e.Slot = k.Value, scope, slot
-	if k.Value.HasText() {
-		e.Key = k.Value.Clone()
-		t.hold(slot, e.Key.Text())
-		t.textBytes += textBytes(k.Value)
+	e, name := t.At(slot), k.Value.Clone()
+	if name.HasText() {
+		t.hold(slot, name.Text())
+		t.textBytes += textBytes(name)
 	}
+	e.Key, e.Scope, e.Slot = name, scope, slot
 	return e
 }
 
@@ -102,12 +101,12 @@ func (t *Table[T]) Remove(e *Entry[T]) {
 		}
 	}
 	t.cells[hole] = 0
-	t.free = append(t.free, e.Slot)
-	if e.Key.HasText() {
-		t.hold(e.Slot, "")
-		t.textBytes -= textBytes(e.Key)
+	name, slot := e.Key, e.Slot
+	*e, t.free = Entry[T]{}, append(t.free, slot)
+	if name.HasText() {
+		t.hold(slot, "")
+		t.textBytes -= textBytes(name)
 	}
-	*e = Entry[T]{}
 }
 
 // Clear removes all entries, and keeps the memory.

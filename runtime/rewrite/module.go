@@ -12,7 +12,7 @@ import (
 )
 
 // Version changes whenever the output does, since that is cached.
-const Version = "4"
+const Version = "5"
 
 // Names that the rewritten module imports and exports. A guest may use none with this prefix.
 const (

@@ -70,7 +70,7 @@ func TestVersionFollowsTheOutput(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	output := slices.Concat(must(Module(everything())), must(Module(stateMachine(random))), must(Module(goFunction(random))))
 	got := fmt.Sprintf("%s %.8x", Version, sha256.Sum256(output))
-	if want := "4 bf2c8068d3bbb98e"; got != want {
+	if want := "5 bf2c8068d3bbb98e"; got != want {
 		t.Fatalf("got %q, want %q: when the output changes, so must Version", got, want)
 	}
 }
@@ -148,6 +148,17 @@ func TestCopiedLoopsKeepTheirMeaning(t *testing.T) {
 	if withCopies < seeds/2 {
 		t.Errorf("only %d of %d functions had a loop copied", withCopies, seeds)
 	}
+}
+
+func TestALoopAroundADispatchFindsItsLocalUnchanged(t *testing.T) {
+	const steps, next, count = 0, 1, 2
+	expectSame(t, program(2, []byte{
+		opBlock, void, opLoop, void, opLoop, void, opBlock, void, opBlock, void, opLocalGet, next, opBrTable, 2, 0, 1, 1,
+		opEnd, opLocalGet, count, opI32Const, 1, opI32Add, opLocalSet, count,
+		opEnd, opLocalGet, steps, opI32Const, 1, opI32Sub, opLocalTee, steps, opI32Eqz, opBrIf, 2,
+		opLocalGet, steps, opI32Const, 1, opI32And, opBrIf, 1, opI32Const, 0, opLocalSet, next, opBr, 0,
+		opEnd, opEnd, opEnd, opLocalGet, count,
+	}), 10)
 }
 
 func TestFoldedConditionsKeepTheirMeaning(t *testing.T) {

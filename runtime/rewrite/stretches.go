@@ -33,7 +33,9 @@ func readStretches(r reader) (*dispatch, []stretch) {
 			return nil, nil
 		}
 		if in := r.instruction(); in.op == opLoop {
-			d = readDispatch(r, in.start, 0)
+			if d = readDispatch(r, in.start, 0); d == nil { // This loop could enter a dispatch within it again.
+				return nil, nil
+			}
 		}
 	}
 	r.at = d.tableAt
