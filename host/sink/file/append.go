@@ -152,8 +152,7 @@ func (a *appender) findEnd(ctx context.Context) error {
 		return err
 	}
 	size, err := a.size()
-	// A replay that goes by content writes over what the run before has added on waking, which is the very next lines.
-	if err != nil || !moved && (size == a.end || size > a.end && a.replaying) {
+	if err != nil || !moved && size == a.end {
 		return err
 	}
 	if err := a.options.Owner(); err != nil {
@@ -182,12 +181,22 @@ func (a *appender) attempt(ctx context.Context, step func(context.Context) error
 // noteAdded has a replay compare its lines with what has been added to the file meanwhile. The run before may have
 // woken, and written the very lines that are next.
 func (a *appender) noteAdded() error {
-	if !a.replaying || a.strays != nil {
+	if !a.replaying {
 		return nil
 	}
 	size, err := a.size()
-	a.end = max(a.end, size)
-	return err
+	if err != nil || size <= a.end {
+		return err
+	}
+	if a.strays == nil {
+		a.end = size
+		return nil
+	}
+	if err := eachLine(a.file, a.end, a.addStray); err != nil {
+		return err
+	}
+	a.end = size
+	return a.endLine()
 }
 
 func (a *appender) Write(ctx context.Context, batch *sink.Batch) error {

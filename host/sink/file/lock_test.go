@@ -2,6 +2,7 @@ package file_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +40,19 @@ func TestReplayOverwritesNoLinesOfAnotherWriter(t *testing.T) {
 	write(t, appendTo(t, path, nil), "other")
 	write(t, replaying, "a")
 	wantFiles(t, folder, "out", "a\n", "out.displaced", "other\n")
+}
+
+func TestReplayAfterARotationOverwritesNoLinesOfAnotherWriter(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "out")
+	before := appendTo(t, path, nil)
+	write(t, before, "old")
+	marked := mark(t, before)
+	must(t, os.Rename(path, path+".1"))
+	replaying := appendTo(t, path, marked)
+	write(t, appendTo(t, path, nil), "a longer line", "a")
+	write(t, replaying, "a", "b")
+	wantFiles(t, folder, "out", "a longer line\na\nb\n", "out.1", "old\n")
 }
 
 // Owner is asked between the look at a file and the write, which is where a run does harm by freezing.

@@ -62,8 +62,10 @@ func (a *appender) collectStrays(path string, from int64) error {
 		return err
 	}
 	defer file.Close()
-	return eachLine(file, from, func(line []byte) { a.strays.Add(sink.PrintOf(0, 0, line[:len(line)-1])) })
+	return eachLine(file, from, a.addStray)
 }
+
+func (a *appender) addStray(line []byte) { a.strays.Add(sink.PrintOf(0, 0, line[:len(line)-1])) }
 
 // eachLine visits those lines that have their newline.
 func eachLine(file io.ReaderAt, from int64, visit func(line []byte)) error {
