@@ -55,6 +55,9 @@ func TestMessages(t *testing.T) {
 		{Options{Format: "csv", Decimal: "point"}, "a;b\n1.234;1,234", []string{`{"a":1.234,"b":"1,234"}`}},
 		{Options{Format: "csv", Decimal: "comma"}, "a\tb\tc\td\n1.234\t1,234\t1.000.000.000,5\t7", []string{`{"a":1234,"b":1.234,"c":1000000000.5,"d":7}`}},
 		{Options{Format: "csv", Decimal: "comma"}, "a;b\n1.5;2", []string{`{"a":"1.5","b":2}`}},
+		{Options{Format: "csv", Decimal: "comma"}, "a;b;c;d;e;f\n+1.500;01.500;+1.500,00;+2,5;-01,5;00,5\n+4930123;007;001.002.003;+-1,5;0.500;+", []string{
+			`{"a":1500,"b":1500,"c":1500.00,"d":2.5,"e":-1.5,"f":0.5}`, `{"a":"+4930123","b":"007","c":"001.002.003","d":"+-1,5","e":"0.500","f":"+"}`}},
+		{asCSV, "a;b\n1;+1.500\n1;01.500\n+2,5;+0.500", []string{"!a CSV cell", "!a CSV cell", `{"a":2.5,"b":"+0.500"}`}},
 		{Options{Format: "csv", Unnest: "a"}, "a;b\n1;1.234", []string{"!a CSV cell"}},
 		{asCSV, "a;b\n1,5;\"x;\"\"\ny\"\n;;;\na;b\n2", []string{`{"a":1.5,"b":"x;\"\ny"}`, `{"a":2,"b":null}`}},
 		{asCSV, "sep=|\na|b\n1|x,y", []string{`{"a":1,"b":"x,y"}`}},

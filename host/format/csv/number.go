@@ -34,7 +34,10 @@ func (d Decimal) Number(cell string) (number string, ambiguous bool) {
 	if d != Comma && isPlainNumber(cell) {
 		return cell, false
 	}
-	if d == Point || !beginsWithDigit(Cell{Text: cell}) {
+	if d == Point {
+		return "", false
+	}
+	if cell = d.unadorned(cell); !beginsWithDigit(Cell{Text: cell}) {
 		return "", false
 	}
 	whole, fraction, hasFraction := strings.Cut(cell, ",")
@@ -51,11 +54,36 @@ func (d Decimal) Number(cell string) (number string, ambiguous bool) {
 	return number, false
 }
 
-// mayBeThousands accepts 1.234 and 1,234.
+// unadorned drops the plus of +1.500 and, if the mark is known to be the comma, the zero of 01.500. As text they would
+// be read with a decimal point. +4930123, 007 and 001.002.003 are likelier to be codes, and stay as they are.
+func (d Decimal) unadorned(cell string) string {
+	sign, rest := cutSign(cell)
+	if digits(rest) == 0 || sign != "+" && rest[0] != '0' || !strings.ContainsAny(rest, ".,") {
+		return cell
+	}
+	if d == Comma && (mayBeThousands(rest) || strings.Contains(rest, ",")) {
+		for rest[0] == '0' && digits(rest) > 1 {
+			rest = rest[1:]
+		}
+	}
+	if sign == "-" {
+		return sign + rest
+	}
+	return rest
+}
+
+func cutSign(cell string) (sign, rest string) {
+	if cell != "" && (cell[0] == '-' || cell[0] == '+') {
+		return cell[:1], cell[1:]
+	}
+	return "", cell
+}
+
+// mayBeThousands accepts 1.234, +1,234 and 01.234, but not 0.234.
 func mayBeThousands(cell string) bool {
-	cell = strings.TrimPrefix(cell, "-")
+	_, cell = cutSign(cell)
 	n := digits(cell)
-	return n >= 1 && n <= 3 && cell[0] != '0' && len(cell) == n+4 && (cell[n] == '.' || cell[n] == ',') && digits(cell[n+1:]) == 3
+	return n >= 1 && n <= 3 && len(cell) == n+4 && (cell[n] == '.' || cell[n] == ',') && digits(cell[n+1:]) == 3 && cell[:n] != "000"[:n]
 }
 
 // isGrouped reports whether there is a point before each three characters from the end, and no other.
