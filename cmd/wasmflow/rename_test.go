@@ -12,7 +12,7 @@ func TestRenamedSourceIsNotReadTwiceUnasked(t *testing.T) {
 	s := siteWithAnOpenWindow(t)
 	s.send("a", 21)
 	s.edit("  clicks: {", "  taps: {")
-	s.once().wantExit(2, "source taps is new and clicks is gone", "--reset taps")
+	s.once().wantExit(2, "source taps is new and clicks is gone", "--reset taps --reset counts to", "old results again")
 	s.call("check").start().wantExit(2, "--reset taps")
 	s.once("--reset", "taps").wantExit(2, "the same records again", "--reset counts")
 	s.once("--reset", "taps", "--reset", "counts").wantExit(0)

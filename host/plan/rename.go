@@ -14,8 +14,8 @@ func (p *Plan) CheckNames(old *pipeline.Pipeline, reset []string, holds func(ste
 	if gone := p.goneSource(old); gone != nil {
 		for _, s := range p.Sources {
 			if old.Source(s.Name) == nil && !slices.Contains(reset, s.Name) {
-				errs = append(errs, s.Place.Errorf("source %s is new and %s is gone, so the same input may be read twice; keep the name %[2]s, or give --reset %[1]s to read it from its start",
-					s.Name, gone.Name))
+				errs = append(errs, s.Place.Errorf("source %s is new and %s is gone, so the same input may be read twice; keep the name %[2]s, or give %[3]s to read it from its start and give its old results again",
+					s.Name, gone.Name, p.resetsFor(s, old)))
 			}
 		}
 	}
@@ -25,6 +25,17 @@ func (p *Plan) CheckNames(old *pipeline.Pipeline, reset []string, holds func(ste
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// resetsFor returns the flags that reset a source and the steps which it would give the same records again.
+func (p *Plan) resetsFor(source *Source, old *pipeline.Pipeline) string {
+	flags := "--reset " + source.Name
+	for _, s := range p.Steps {
+		if before := old.Step(s.Name); !s.Stateless() && before != nil && !before.Stateless() && slices.Contains(p.sourcesOf(s.Name), source) {
+			flags += " --reset " + s.Name
+		}
+	}
+	return flags
 }
 
 // goneSource returns one that only the old pipeline has, or nil.
