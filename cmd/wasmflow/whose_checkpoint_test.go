@@ -43,3 +43,23 @@ func TestFileIsNotReadAgainForAChangeOfServer(t *testing.T) {
 	s.flags = named
 	s.once().wantExit(2, "the embedded server", "--fresh")
 }
+
+func TestFileIsNotReadAgainForANewNameOrStateFolder(t *testing.T) {
+	s := newSite(t)
+	s.flags = nil
+	s.pipeline(followed, "", "")
+	s.log("a.log", 1, 11)
+	s.once().wantExit(0)
+
+	moved := strings.NewReplacer("file: ", "file: ../").Replace(followed)
+	path := write(s, s.path("conf"), "clicks.yaml", moved, "", "")
+	launch(s, "run", "--once", path).wantExit(2, "already has lines", "--state")
+	launch(s, "run", "--once", path, "--state", s.path(".wasmflow/clicks")).wantExit(0, "read 0 records")
+
+	s.pipeline(strings.Replace(followed, "name: clicks", "name: taps", 1), "", "")
+	s.wantCheck("A run would be refused")
+	s.once().wantExit(2, "no checkpoint named taps", "--fresh")
+	s.wantFile("out.jsonl", "00 n:1")
+	s.once("--fresh").wantExit(0)
+	s.wantFile("out.jsonl", "00 n:1", "00 n:1")
+}

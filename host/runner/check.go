@@ -55,9 +55,16 @@ func Check(ctx context.Context, settings Settings, reset []string) error {
 	defer leave()
 	if b == nil {
 		say("It has no checkpoint, and will run on an embedded server.")
+		sayOfFirstRun(p, say)
 		return nil
 	}
 	return errors.Join(checkSinks(ctx, b, compiled, say), checkEdit(ctx, b, compiled, reset, say))
+}
+
+func sayOfFirstRun(p *pipeline.Pipeline, say func(string, ...any)) {
+	if err := refuseFilledSink(p); err != nil {
+		say("A run would be refused: %v.", err)
+	}
 }
 
 func checkSinks(ctx context.Context, b *broker.Broker, compiled *plan.Plan, say func(string, ...any)) error {
@@ -91,6 +98,7 @@ func checkEdit(ctx context.Context, b *broker.Broker, compiled *plan.Plan, reset
 	}
 	if header == nil {
 		say("It has no checkpoint. Only the streams were seen if --nats names an embedded server, which keeps checkpoints to itself.")
+		sayOfFirstRun(compiled.Pipeline, say)
 		return nil
 	}
 	if err := checkNamesake(ctx, b, compiled.Pipeline); err != nil {

@@ -12,6 +12,7 @@ import (
 	"wasmflow/host/broker"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
+	"wasmflow/host/source/file"
 )
 
 // checkNamesake refuses the checkpoint of another pipeline, whose file only happens to have the same name.
@@ -49,10 +50,7 @@ func (s *Session) stayOnServer(ctx context.Context) error {
 	note := filepath.Join(s.StateDir(p), "server")
 	text, _ := os.ReadFile(note) // There is none before the first run.
 	last := string(text)
-	if last == server {
-		return nil
-	}
-	if last != "" && !s.Fresh && wouldRepeatItself(p) {
+	if last != "" && last != server && !s.Fresh && wouldRepeatItself(p) {
 		header, err := LastHeader(ctx, s.Broker, p)
 		if err != nil {
 			return err
@@ -61,7 +59,42 @@ func (s *Session) stayOnServer(ctx context.Context) error {
 			return Wrong(fmt.Errorf("the last run kept its checkpoint on %s, and one on %s would give its results again; set --nats as it was, or give --fresh", last, server))
 		}
 	}
+	if err := s.checkFirstRun(ctx); err != nil || last == server { // A run that is refused leaves no note.
+		return err
+	}
 	return os.WriteFile(note, []byte(server), 0o600)
+}
+
+// checkFirstRun refuses to start with no checkpoint where there seems to have been one.
+func (s *Session) checkFirstRun(ctx context.Context) error {
+	p := s.Plan.Pipeline
+	refusal := refuseFilledSink(p)
+	if refusal == nil || s.Fresh {
+		return nil
+	}
+	if header, err := LastHeader(ctx, s.Broker, p); header != nil || err != nil {
+		return err
+	}
+	return refusal
+}
+
+// refuseFilledSink is the error for a pipeline with no checkpoint that would read files from their start, and add to a
+// file which has lines. A new name, state folder or server all lead there.
+func refuseFilledSink(p *pipeline.Pipeline) error {
+	rereads := func(s *pipeline.Source) bool {
+		return slices.ContainsFunc(s.Files, func(path string) bool { return !file.IsPipe(path) })
+	}
+	if !p.Endless() || !slices.ContainsFunc(p.Sources, rereads) {
+		return nil
+	}
+	for _, sink := range p.Sinks {
+		if info, err := os.Stat(sink.File); sink.File != pipeline.Standard && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return sink.Place.Errorf("%q already has lines and there is no checkpoint named %s, so the same results may be added again; "+
+				"to go on after a rename or a move, set `name` to that of the old state folder, .wasmflow/NAME, and give that folder as --state; "+
+				"to start over, remove the file, or give --fresh to add to it", sink.File, p.Name)
+		}
+	}
+	return nil
 }
 
 // wouldRepeatItself reports whether some input and some output stay the same with another server.
