@@ -23,7 +23,7 @@ func TestFollowedGlobDoesNotReadARotatedFileAgain(t *testing.T) {
 
 func TestFollowedGlobFindsNewFiles(t *testing.T) {
 	s := newSite(t)
-	s.pipeline(`sources: {in: {file: "*.log", follow: true}}` + "\nsinks: [{file: out.jsonl}]")
+	s.pipeline(copyingLogs)
 	s.log("a.log", 1)
 	run := s.run()
 	s.wantFile("out.jsonl", "{k:a,t:1}")
@@ -36,4 +36,24 @@ func TestFollowedGlobFindsNewFiles(t *testing.T) {
 	run.await("name only the live file")
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}")
 	run.stop().wantExit(0, "read 4 records")
+}
+
+// copyingLogs has no windows, so that its results are the lines that were read.
+const copyingLogs = `sources: {in: {file: "*.log", follow: true}}` + "\nsinks: [{file: out.jsonl}]"
+
+func (s *site) rename(from, to string) {
+	s.Helper()
+	s.must(os.Rename(s.path(from), s.path(to)))
+}
+
+func TestFollowedGlobWaitsWhileNothingMatches(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(copyingLogs)
+	s.log("a.log", 1)
+	run := s.run()
+	s.wantFile("out.jsonl", "{k:a,t:1}")
+	s.rename("a.log", "a.log.1")
+	run.await("waiting for a file")
+	s.log("b.log", 2)
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
 }

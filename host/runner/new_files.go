@@ -3,11 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"wasmflow/host/engine"
 	"wasmflow/host/pipeline"
+	"wasmflow/host/source/file"
 )
 
 // runEngine runs an engine until stop is closed, or until a followed glob has a new match. That takes another engine,
@@ -33,7 +35,7 @@ func (s *Session) runEngine(ctx context.Context, e *engine.Engine, stop <-chan s
 func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source, known map[string][]string, stop <-chan struct{}) bool {
 	// Neither looking nor starting again may take much of the run's time.
 	const leastRest, restFactor = time.Second, 20
-	for took, failures := s.startTook, 0; ; {
+	for took, failures, refusal := s.startTook, 0, ""; ; {
 		select {
 		case <-time.After(max(leastRest, restFactor*took)):
 		case <-stop:
@@ -52,11 +54,16 @@ func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source,
 				}
 			}
 		}
-		if failure != nil {
+		if _, missing := errors.AsType[file.MissingError](failure); missing {
 			if failures++; failures == 2 { // Once may be the moment of a rotation.
-				s.Log.Warn("no new files are followed, and a restart would be refused: " + failure.Error())
+				s.Log.Warn("waiting for a file, without which a restart would be refused: " + failure.Error())
 			}
-		} else if failures = 0; found != "" {
+		} else if failure != nil {
+			if failures = 0; failure.Error() != refusal {
+				refusal = failure.Error()
+				s.Log.Warn("no new files are followed, and a restart would be refused: " + refusal)
+			}
+		} else if failures, refusal = 0, ""; found != "" {
 			s.Log.Info("following a new file", "file", found)
 			return true
 		}

@@ -14,6 +14,9 @@ import (
 	"wasmflow/host/limits"
 )
 
+// MissingError is that of a path or glob which names no file.
+type MissingError struct{ error }
+
 // Expand returns the files that paths and globs name, sorted and each once. ** stands for any folders.
 func Expand(patterns []string) ([]string, error) {
 	var paths []string
@@ -43,7 +46,7 @@ func expand(pattern string) ([]string, error) {
 	case strings.ContainsAny(pattern, "*?[{"):
 		return glob(filepath.Clean(pattern))
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no file %q: check the path, which is relative to the pipeline file", pattern)
+		return nil, MissingError{fmt.Errorf("there is no file %q: check the path, which is relative to the pipeline file", pattern)}
 	default:
 		return nil, cannotRead(pattern, err)
 	}
@@ -63,7 +66,7 @@ func glob(pattern string) ([]string, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot list the files of %q: %w", pattern, err)
 	case len(matches) == 0:
-		return nil, fmt.Errorf("no file matches %q: check the glob, which is relative to the pipeline file", pattern)
+		return nil, MissingError{fmt.Errorf("no file matches %q: check the glob, which is relative to the pipeline file", pattern)}
 	}
 	for i, match := range matches {
 		matches[i] = filepath.Join(folder, filepath.FromSlash(match))
