@@ -57,3 +57,16 @@ func TestFollowedGlobWaitsWhileNothingMatches(t *testing.T) {
 	s.log("b.log", 2)
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
 }
+
+func TestSkipLostGoesOnWithoutTheOldFile(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(followed, "", "")
+	s.log("a.log", 1, 2)
+	s.once().wantExit(0)
+	s.must(os.Remove(s.path("a.log")))
+	s.log("a.log", 3, 11)
+	s.once().wantExit(1, "from 3 on are lost", "--skip-lost")
+	s.once("--skip-lost").wantExit(0, "is gone", "read 2 records")
+	s.once().wantExit(0, "read 0 records")
+	s.wantFile("out.jsonl", "00 n:3")
+}

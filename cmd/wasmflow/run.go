@@ -32,7 +32,7 @@ Exit status: 0 done or stopped, 1 failed, 2 wrong call or pipeline, 3 ended but 
 			&cli.BoolFlag{Name: "watch", Usage: "swap whenever the pipeline file or a plugin changes"},
 			&cli.StringFlag{Name: "http", Usage: "serve the web page, /metrics, /healthz and /readyz on `ADDR`; a port alone is on loopback"},
 			&cli.BoolFlag{Name: "shared", Usage: "be one of several workers of this pipeline on one NATS system", Destination: &s.Shared},
-			&cli.BoolFlag{Name: "skip-lost", Usage: "go on although a stream has lost unread input or stored results", Destination: &s.SkipLost},
+			&cli.BoolFlag{Name: "skip-lost", Usage: "go on although unread input or stored results have been lost", Destination: &s.SkipLost},
 		),
 		Action: func(c *cli.Context) error {
 			if err := complete(c, &s.Settings); err != nil {

@@ -92,7 +92,7 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 	} else {
 		return err
 	}
-	if f.place.Cursor = f.Cursor; f.Kind == Pipe {
+	if f.place.Cursor = f.Cursor; f.Kind == Pipe || f.Anew {
 		f.place = Bookmark{Cursor: f.Cursor}
 	}
 	number := len(e.intake.feeds)

@@ -41,6 +41,8 @@ type Input struct {
 	// Cursor is where it begins. That is the request's, unless the first place had to be looked up.
 	Cursor source.Cursor
 	Kind   LogKind
+	// Anew is set if the request's place is lost, and the log begins again.
+	Anew bool
 	// Expected has, on a First request, a record for the last message of each subject that the log already holds.
 	Expected []record.Record
 	// Upstream, if set, returns the watermark that holds once all before a position has been read, or NoTime.

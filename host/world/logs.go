@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -58,6 +59,11 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
 	} else if spec.Follow {
 		input.Kind = engine.Growing
+		if input.Anew = w.SkipLost && file.IsLost(request.Name, request.From); input.Anew {
+			w.warn(fmt.Sprintf("the file that was %q is gone, with any lines from %d on; one that takes its name is read from its start", request.Name, request.From.Position))
+			input.Cursor = file.Beginning(request.Name)
+			input.Cursor.Header = request.From.Header
+		}
 	}
 	options := file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
 	if spec.Format.Plugin != nil {

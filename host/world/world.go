@@ -25,7 +25,7 @@ type World struct {
 	StateDir string
 	// Endless pipelines add to their output files, and others replace them. Durable ones have checkpoints.
 	Endless, Durable bool
-	// Once ends each stream at what it holds now. SkipLost accepts that a stream has lost input or results.
+	// Once ends each stream at what it holds now. SkipLost accepts that input or results have been lost.
 	Once, SkipLost bool
 }
 

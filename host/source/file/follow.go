@@ -102,8 +102,16 @@ func (f *follower) find() bool {
 	return false
 }
 
+// IsLost reports whether a followed path's cursor was made in a file that is no longer there under any name.
+func IsLost(path string, cursor source.Cursor) bool {
+	f := follower{options: Options{Path: path}, from: cursor}
+	defer f.close()
+	length, _, _ := parseIdentity(cursor.Identity)
+	return length > 0 && !f.find()
+}
+
 func (f *follower) lost() error {
-	return fmt.Errorf("%q was rotated or truncated and no file beside it is the old one, so any lines from %d on are lost: put the old file back, or start again with --fresh",
+	return fmt.Errorf("%q was rotated or truncated and no file beside it is the old one, so any lines from %d on are lost: put the old file back, give --skip-lost to go on without them, or start again with --fresh",
 		f.options.Path, f.from.Position)
 }
 
