@@ -4,8 +4,11 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"wasmflow/host/broker/brokertest"
 )
 
 func TestRenamedSourceIsNotReadTwiceUnasked(t *testing.T) {
@@ -59,4 +62,28 @@ func TestUnnamedStepDoesNotTakeTheStateOfAnother(t *testing.T) {
 	s.wantCheck("but step window-2 starts empty.")
 	s.pipeline(head+old+inserted, "")
 	s.wantCheck("but step window-2 starts empty.")
+}
+
+func TestFolderMayMoveAfterACrash(t *testing.T) {
+	s := newSite(t)
+	start := func(folder string, flags ...string) *process {
+		return launch(s, slices.Concat([]string{"run", s.path(folder + "/clicks.yaml")}, s.flags, flags)...)
+	}
+	write(s, s.path("old"), "clicks.yaml", followed, "checkpoint: 1h", "")
+	s.log("old/a.log", 1, 11, 2)
+	run := start("old")
+	s.wantFile("old/out.jsonl", "00 n:1")
+	brokertest.Eventually(s, "the late record is set aside", func() bool { return len(s.lines("old/late.jsonl")) == 1 })
+	run.kill()
+	late := s.lines("old/late.jsonl")
+	s.rename("old", "new")
+	s.log("new/a.log", 12, 21)
+	start("new", "--once").wantExit(0)
+	s.wantFile("new/out.jsonl", "00 n:1", "10 n:2")
+	if got := s.lines("new/late.jsonl"); !slices.Equal(got, late) {
+		t.Errorf("the late records are %q, want %q", got, late)
+	}
+	if _, err := os.Stat(s.path("old")); err == nil {
+		t.Error("the old folder was made again")
+	}
 }

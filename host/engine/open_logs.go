@@ -1,13 +1,8 @@
 package engine
 
 import (
-	"cmp"
-	"path/filepath"
-	"strings"
-
 	"wasmflow/host/exchange"
 	"wasmflow/host/flow"
-	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
 	"wasmflow/host/source"
@@ -20,7 +15,7 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	kept, resumes := edit.Sources[s.Name]
 	var known map[string]*savedLog
 	if resumes {
-		node.Progress, known = from.Nodes[s.Name].Out, e.recognise(names, from.Logs[s.Name], from.Version.Pipeline)
+		node.Progress, known = from.Nodes[s.Name].Out, e.recognise(names, from.Logs[s.Name])
 	}
 	var trackers []*watermark.Tracker
 	for _, name := range names {
@@ -41,14 +36,10 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 }
 
 // recognise finds the logs of a checkpoint under the names that they have now.
-func (e *Engine) recognise(names []string, logs []savedLog, old *pipeline.Pipeline) map[string]*savedLog {
+func (e *Engine) recognise(names []string, logs []savedLog) map[string]*savedLog {
 	known := map[string]*savedLog{}
 	for i, log := range logs {
 		known[log.Name] = &logs[i]
-		if inside, ok := strings.CutPrefix(log.Name, folderOf(old)); ok { // It may have moved with its folder.
-			moved := folderOf(e.Plan.Pipeline) + inside
-			known[moved] = cmp.Or(known[moved], &logs[i])
-		}
 	}
 	var strangers []string
 	found := map[*savedLog]bool{}
@@ -71,8 +62,6 @@ func (e *Engine) recognise(names []string, logs []savedLog, old *pipeline.Pipeli
 	return known
 }
 
-func folderOf(p *pipeline.Pipeline) string { return filepath.Dir(p.Path) + string(filepath.Separator) }
-
 func (e *Engine) newFeed(name string, d *decoders) *feed {
 	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, clock: record.NoTime, declared: record.NoTime}
 }
@@ -81,7 +70,7 @@ func (e *Engine) newFeed(name string, d *decoders) *feed {
 func (e *Engine) openLog(f *feed, known *savedLog) error {
 	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
 	if known != nil {
-		request.From, f.place = known.Cursor, known.Bookmark
+		request.From, request.Former, f.place = known.Cursor, known.former, known.Bookmark
 	}
 	if known != nil && known.Ended {
 		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {

@@ -54,6 +54,8 @@ type savedLog struct {
 	Ended   bool   `json:"ended,omitempty"`
 	Pipe    bool   `json:"pipe,omitempty"`
 	Tracker []byte `json:"tracker"`
+	// former is the name under which the journal's records were read, if the log has moved since.
+	former string
 }
 
 type savedSink struct {
@@ -66,8 +68,10 @@ func destinationOf(s *plan.Sink) string {
 	if s.NATS != nil {
 		return "nats " + s.NATS.Stream + " " + s.NATS.Subject.Filter
 	}
-	return "file " + s.File
+	return fileDestination + s.File
 }
+
+const fileDestination = "file "
 
 // ParseHeader reads the header of a checkpoint.
 func ParseHeader(data []byte) (*Header, error) {
@@ -169,7 +173,7 @@ func (e *Engine) header() *Header {
 		log := e.sequencer.Logs[i]
 		var state wire.Writer
 		log.Save(&state)
-		h.Logs[f.source] = append(h.Logs[f.source], savedLog{f.name, f.bookmark(), log.Ended(), f.Kind == Pipe, state.Data})
+		h.Logs[f.source] = append(h.Logs[f.source], savedLog{Name: f.name, Bookmark: f.bookmark(), Ended: log.Ended(), Pipe: f.Kind == Pipe, Tracker: state.Data})
 	}
 	return h
 }

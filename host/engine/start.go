@@ -41,6 +41,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		if err := from.CheckReset(wanted.Pipeline, options.Reset); err != nil && first {
 			return nil, nil, err
 		}
+		from.followMove(wanted.Pipeline, &options)
 		stands := func(version *plan.Version) bool {
 			return options.KeepVersion ||
 				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)

@@ -22,12 +22,16 @@ type World interface {
 type Recogniser interface {
 	// Recognise returns, for each of the logs in which one of the cursors was made, that cursor's index.
 	Recognise(names []string, cursors []source.Cursor) map[string]int
+	// Has reports whether there is a file or folder at a path.
+	Has(path string) bool
 }
 
 // LogRequest says which log to open, and where.
 type LogRequest struct {
 	Source *pipeline.Source
 	Name   string
+	// Former, if it is set, is the name that its records must bear, since they did so in the run that is replayed.
+	Former string
 	From   source.Cursor
 	// First is set when no checkpoint knows the log.
 	First bool

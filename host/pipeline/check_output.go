@@ -13,7 +13,7 @@ var otherFormats = []string{".csv", ".tsv", ".xlsx", ".parquet", ".avro", ".gz",
 func (c *checker) outputs() {
 	inputs := c.inputFiles()
 	var written []file
-	for _, d := range c.destinations() {
+	for _, d := range c.Destinations() {
 		if d.NATS != nil && !c.broken[d.NATS] {
 			c.readBack(d.NATS)
 		}

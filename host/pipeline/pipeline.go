@@ -50,10 +50,11 @@ func (p *Pipeline) Endless() bool { return slices.ContainsFunc(p.Sources, (*Sour
 // UsesNATS reports whether some source or destination needs a server.
 func (p *Pipeline) UsesNATS() bool {
 	return slices.ContainsFunc(p.Sources, func(s *Source) bool { return s.NATS != nil }) ||
-		slices.ContainsFunc(p.destinations(), func(d *Destination) bool { return d.NATS != nil })
+		slices.ContainsFunc(p.Destinations(), func(d *Destination) bool { return d.NATS != nil })
 }
 
-func (p *Pipeline) destinations() []*Destination {
+// Destinations are those of the sinks, and of late and rejected records.
+func (p *Pipeline) Destinations() []*Destination {
 	var all []*Destination
 	for _, sink := range p.Sinks {
 		all = append(all, &sink.Destination)

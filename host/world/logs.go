@@ -38,6 +38,9 @@ func (w *World) Recognise(names []string, cursors []source.Cursor) map[string]in
 	return file.Recognise(names, cursors)
 }
 
+// Has implements engine.Recogniser.
+func (w *World) Has(path string) bool { return file.Exists(path) }
+
 // OpenLog implements engine.World.
 func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {
 	switch source := request.Source; {
@@ -65,7 +68,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 			input.Cursor.Header = request.From.Header
 		}
 	}
-	options := file.Options{Source: spec.Name, Path: request.Name, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
+	options := file.Options{Source: spec.Name, Path: request.Name, Label: request.Former, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
 	if spec.Format.Plugin != nil {
 		options.Format = "plugin"
 	}

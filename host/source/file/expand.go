@@ -74,6 +74,12 @@ func glob(pattern string) ([]string, error) {
 	return matches, nil
 }
 
+// Exists reports whether there is anything at a path, or may be.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

@@ -24,6 +24,8 @@ const Stdin = "-"
 // Options name one file.
 type Options struct {
 	Source, Path string
+	// Label, if set, stands for Path in the origin of records.
+	Label string
 	// Format is "json", "csv", or "plugin" for lines of any kind. If it is empty, the file's extension decides.
 	Format string
 	// Follow keeps reading as the file grows, and through rotation. It means nothing for an archive or a pipe.

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ type reader struct {
 func resume(options Options, bytes io.ReadCloser, from source.Cursor) (*reader, error) {
 	r := &reader{
 		stream: stream{bytes: bytes, line: 1},
-		format: options.Format, origin: &record.Origin{Source: options.Source, File: options.Path},
+		format: options.Format, origin: &record.Origin{Source: options.Source, File: cmp.Or(options.Label, options.Path)},
 		mark: from, shapeKnown: from.Offset > 0,
 	}
 	if t, ok := bytes.(*tail); ok {
