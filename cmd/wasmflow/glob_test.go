@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestFollowedGlobDoesNotReadARotatedFileAgain(t *testing.T) {
@@ -56,6 +57,53 @@ func TestFollowedGlobWaitsWhileNothingMatches(t *testing.T) {
 	run.await("waiting for a file")
 	s.log("b.log", 2)
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
+	s.log("a.log.1", 3)
+	s.log("a.log", 4)
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}")
+}
+
+func TestFollowedGlobRemembersALogThatHasLeftIt(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(copyingLogs)
+	s.log("a.log", 1)
+	s.log("b.log", 2)
+	s.once().wantExit(0, "read 2 records")
+	age := func(name string) { s.must(os.Chtimes(s.path(name), time.Time{}, time.Now().Add(-time.Hour))) }
+
+	s.log("a.log", 3)
+	s.rename("a.log", "a.log.1")
+	age("a.log.1")
+	s.once().wantExit(0, "read 1 record ")
+	s.once().wantExit(0, "read 0 records")
+	s.log("a.log.1", 4)
+	s.log("a.log", 5)
+	s.once().wantExit(0, "read 2 records")
+
+	s.must(os.Mkdir(s.path("away"), 0o755))
+	s.rename("a.log", "away/a.log")
+	s.once().wantExit(0, "read 0 records")
+	s.once().wantExit(0, "read 0 records")
+	s.rename("away/a.log", "a.log")
+	s.log("a.log", 6)
+	s.once().wantExit(0, "read 1 record ")
+
+	s.must(os.Remove(s.path("a.log")))
+	s.once().wantExit(0, "read 0 records")
+	s.log("a.log", 7)
+	s.once().wantExit(0, "read 1 record ")
+}
+
+func TestFinishedLogThatHasLeftItsGlobHoldsNoWindowOpen(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(strings.Replace(followed, "a.log", `"*.log"`, 1), "", "")
+	s.log("a.log", 1)
+	s.log("b.log", 2)
+	s.once().wantExit(0)
+	s.rename("a.log", "a.log.1")
+	s.must(os.Chtimes(s.path("a.log.1"), time.Time{}, time.Now().Add(-time.Hour)))
+	s.log("b.log", 11)
+	s.once().wantExit(0)
+	s.wantFile("out.jsonl", "00 n:2")
 }
 
 func TestSkipLostGoesOnWithoutTheOldFile(t *testing.T) {

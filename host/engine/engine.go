@@ -79,6 +79,8 @@ type Engine struct {
 	fail context.CancelCauseFunc
 
 	intake *intake
+	// absent is as in the Header.
+	absent map[string][]savedLog
 	// logsOpen ends when the intake's logs are closed.
 	logsOpen context.Context
 	endLogs  context.CancelFunc

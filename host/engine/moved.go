@@ -33,14 +33,8 @@ func (s *saved) followMove(wanted *pipeline.Pipeline, options *Options) {
 		if !slices.ContainsFunc(source.Files, func(path string) bool { return m.input(path) != path }) {
 			continue
 		}
-		logs := s.Logs[source.Name]
-		for i, log := range logs {
-			if moved, ok := m.place(log.Name); ok {
-				if logs[i].Name = moved; len(s.journal) > 0 {
-					logs[i].former = log.Name
-				}
-			}
-		}
+		m.rename(s.Logs[source.Name], len(s.journal) > 0)
+		m.rename(s.Absent[source.Name], false)
 	}
 	for name, sink := range s.Sinks {
 		if path, ok := strings.CutPrefix(sink.Destination, fileDestination); ok {
@@ -51,6 +45,16 @@ func (s *saved) followMove(wanted *pipeline.Pipeline, options *Options) {
 	m.apply(s.Next)
 	for _, event := range slices.Concat(s.journal...) {
 		m.apply(event.Swap)
+	}
+}
+
+func (m move) rename(logs []savedLog, replayed bool) {
+	for i, log := range logs {
+		if moved, ok := m.place(log.Name); ok {
+			if logs[i].Name = moved; replayed {
+				logs[i].former = log.Name
+			}
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"wasmflow/host/flow"
 	"wasmflow/host/plan"
 	"wasmflow/host/record"
-	"wasmflow/host/source"
 	"wasmflow/host/watermark"
 	"wasmflow/host/wire"
 )
@@ -15,7 +14,11 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	kept, resumes := edit.Sources[s.Name]
 	var known map[string]*savedLog
 	if resumes {
-		node.Progress, known = from.Nodes[s.Name].Out, e.recognise(names, from.Logs[s.Name])
+		logs := from.logsOf(s.Name)
+		node.Progress, known = from.Nodes[s.Name].Out, recognise(e.options.World, names, logs)
+		if from.stillFollows(s.Source) {
+			e.noteAbsent(s.Name, unclaimed(logs, known))
+		}
 	}
 	var trackers []*watermark.Tracker
 	for _, name := range names {
@@ -35,33 +38,6 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 	return nil
 }
 
-// recognise finds the logs of a checkpoint under the names that they have now.
-func (e *Engine) recognise(names []string, logs []savedLog) map[string]*savedLog {
-	known := map[string]*savedLog{}
-	for i, log := range logs {
-		known[log.Name] = &logs[i]
-	}
-	var strangers []string
-	found := map[*savedLog]bool{}
-	for _, name := range names {
-		if found[known[name]] = true; known[name] == nil {
-			strangers = append(strangers, name)
-		}
-	}
-	missing := make([]source.Cursor, len(logs))
-	for i := range logs {
-		if !found[&logs[i]] {
-			missing[i] = logs[i].Cursor
-		}
-	}
-	if world, ok := e.options.World.(Recogniser); ok {
-		for name, i := range world.Recognise(strangers, missing) {
-			known[name] = &logs[i]
-		}
-	}
-	return known
-}
-
 func (e *Engine) newFeed(name string, d *decoders) *feed {
 	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, clock: record.NoTime, declared: record.NoTime}
 }
@@ -71,6 +47,7 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
 	if known != nil {
 		request.From, request.Former, f.place = known.Cursor, known.former, known.Bookmark
+		request.Returned = known.absent
 	}
 	if known != nil && known.Ended {
 		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {
@@ -106,7 +83,7 @@ func (f *feed) newTracker(known *savedLog, kept watermark.Kept) (*watermark.Trac
 	for i := range f.Expected {
 		tracker.Expect(&f.Expected[i])
 	}
-	if f.Expected = nil; known == nil {
+	if f.Expected = nil; known == nil || known.absent {
 		return tracker, nil
 	}
 	state := wire.Reader{Data: known.Tracker}

@@ -24,6 +24,8 @@ type Header struct {
 	Nodes   map[string]savedNode  `json:"nodes"`
 	Logs    map[string][]savedLog `json:"logs"`
 	Sinks   map[string]savedSink  `json:"sinks"`
+	// Absent has the places, with no trackers, of followed logs that a source no longer has. The last to go is first.
+	Absent map[string][]savedLog `json:"absent,omitempty"`
 	// Next is the version of a swap that a crew has agreed to. The state is still Version's, but the journal is Next's.
 	Next *plan.Version `json:"next,omitempty"`
 	// Proven names the uses of plugins that have succeeded at something.
@@ -56,6 +58,8 @@ type savedLog struct {
 	Tracker []byte `json:"tracker"`
 	// former is the name under which the journal's records were read, if the log has moved since.
 	former string
+	// absent is set if it comes from the header's Absent.
+	absent bool
 }
 
 type savedSink struct {
@@ -152,7 +156,7 @@ func (s *saved) logNames() map[string][]string {
 
 // header describes the engine between two epochs, but for its sinks.
 func (e *Engine) header() *Header {
-	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Next: e.next, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Next: e.next, Absent: e.absent, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
 		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
 	for _, node := range e.graph.Nodes {
 		saved := savedNode{In: flow.NoProgress, Out: node.Progress}

@@ -22,13 +22,13 @@ var ErrNoCheckpoint = errors.New("there is no checkpoint")
 // Start returns an engine that has caught up with all that earlier runs did, and says what an edit since has done to
 // their state. The engine runs a copy of the plan.
 func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []string, error) {
-	logs := map[string][]string{}
+	matched := map[string][]string{}
 	for _, source := range wanted.Pipeline.Sources {
 		names, err := options.World.Logs(source)
 		if err != nil {
 			return nil, nil, err
 		}
-		logs[source.Name] = names
+		matched[source.Name] = names
 	}
 	for first := true; ; first = false {
 		from, err := load(ctx, options.Store)
@@ -42,6 +42,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 			return nil, nil, err
 		}
 		from.followMove(wanted.Pipeline, &options)
+		logs := from.withUnfinished(wanted.Pipeline, matched, &options)
 		stands := func(version *plan.Version) bool {
 			return options.KeepVersion ||
 				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)

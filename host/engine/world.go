@@ -22,6 +22,9 @@ type World interface {
 type Recogniser interface {
 	// Recognise returns, for each of the logs in which one of the cursors was made, that cursor's index.
 	Recognise(names []string, cursors []source.Cursor) map[string]int
+	// Unfinished returns those of some logs, which a source no longer has, that have more to give under another name.
+	// Archives are not looked at unless packed is set, and nor are the logs that it has.
+	Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string
 	// Has reports whether there is a file or folder at a path.
 	Has(path string) bool
 }
@@ -35,6 +38,8 @@ type LogRequest struct {
 	From   source.Cursor
 	// First is set when no checkpoint knows the log.
 	First bool
+	// Returned is set when the source has been without the log, so that another may have taken its name.
+	Returned bool
 	// Began is the wall clock when the lineage began.
 	Began int64
 }

@@ -13,6 +13,8 @@ const (
 	Partitions = 2_000_000
 	// Files bounds those that one source matches.
 	Files = 100_000
+	// AbsentFiles bounds those whose place a followed source remembers although they no longer match.
+	AbsentFiles = 1000
 	// HopWindows bounds the windows that one record belongs to.
 	HopWindows = 1_000_000
 	// Aggregates bounds those of one window.

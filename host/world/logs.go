@@ -38,6 +38,11 @@ func (w *World) Recognise(names []string, cursors []source.Cursor) map[string]in
 	return file.Recognise(names, cursors)
 }
 
+// Unfinished implements engine.Recogniser.
+func (w *World) Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string {
+	return file.Unfinished(gone, has, packed)
+}
+
 // Has implements engine.Recogniser.
 func (w *World) Has(path string) bool { return file.Exists(path) }
 
@@ -62,7 +67,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
 	} else if spec.Follow {
 		input.Kind = engine.Growing
-		if input.Anew = w.SkipLost && file.IsLost(request.Name, request.From); input.Anew {
+		if input.Anew = (w.SkipLost || request.Returned) && file.IsLost(request.Name, request.From); input.Anew {
 			w.warn(fmt.Sprintf("the file that was %q is gone, with any lines from %d on; one that takes its name is read from its start", request.Name, request.From.Position))
 			input.Cursor = file.Beginning(request.Name)
 			input.Cursor.Header = request.From.Header

@@ -1,7 +1,10 @@
 package file
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -37,4 +40,55 @@ func Recognise(paths []string, cursors []source.Cursor) map[string]int {
 		}
 	}
 	return found
+}
+
+// settling is how long after its last write a rotated file is taken to be still open in its writer.
+const settling = 5 * time.Minute
+
+// Unfinished returns those of some followed paths that lead to no file now, and whose rotated copy has more than was
+// read up to their cursor or may yet get more. No copy is among the sorted paths that are taken, nor an archive unless
+// packed is set.
+func Unfinished(cursors map[string]source.Cursor, taken []string, packed bool) (unfinished []string) {
+	byFolder := map[string][]string{}
+	for path := range cursors {
+		if !Exists(path) {
+			byFolder[filepath.Dir(path)] = append(byFolder[filepath.Dir(path)], path)
+		}
+	}
+	for folder, paths := range byFolder {
+		var others []string
+		for _, info := range slices.Backward(filesBeside(paths[0])) {
+			other := filepath.Join(folder, info.Name())
+			if _, isTaken := slices.BinarySearch(taken, other); !isTaken && (packed || !IsArchive(other)) {
+				others = append(others, other)
+			}
+		}
+		places := make([]source.Cursor, len(paths))
+		for i, path := range paths {
+			places[i] = cursors[path]
+			if length, _, number := parseIdentity(places[i].Identity); length == 0 && number != 0 {
+				if other := renamed(path, number); slices.Contains(others, other) && mayHaveMore(other, places[i]) {
+					unfinished = append(unfinished, path)
+				}
+			}
+		}
+		for other, i := range Recognise(others, places) {
+			if mayHaveMore(other, places[i]) {
+				unfinished = append(unfinished, paths[i])
+			}
+		}
+	}
+	return unfinished
+}
+
+func mayHaveMore(path string, at source.Cursor) bool {
+	if info, err := os.Stat(path); err == nil && !IsArchive(path) && time.Since(info.ModTime()) < settling {
+		return true
+	}
+	r, _, err := openTail(Options{Path: path}, path, at)
+	if err != nil {
+		return false
+	}
+	defer r.close()
+	return r.learnEncoding() == nil && r.refill() == nil || len(r.buffer) > 0
 }
