@@ -81,9 +81,14 @@ func (m move) place(path string) (string, bool) {
 	return filepath.Join(m.to, relative), true
 }
 
+// tookAlong reports whether a path cannot have stayed behind.
+func (m move) tookAlong(path string) bool {
+	return m.whole && strings.HasPrefix(path, m.from+string(filepath.Separator))
+}
+
 func (m move) input(path string) string {
 	moved, ok := m.place(path)
-	if ok && (m.whole || slices.ContainsFunc(m.wanted.Sources, func(s *pipeline.Source) bool { return slices.Contains(s.Files, moved) })) {
+	if ok && (m.tookAlong(path) || slices.ContainsFunc(m.wanted.Sources, func(s *pipeline.Source) bool { return slices.Contains(s.Files, moved) })) {
 		return moved
 	}
 	return path
@@ -92,7 +97,7 @@ func (m move) input(path string) string {
 // output leaves a file that has stayed behind, since it is still owed the results of the journal.
 func (m move) output(path string) string {
 	moved, ok := m.place(path)
-	if ok && (m.whole || m.world.Has(moved) && slices.ContainsFunc(m.wanted.Destinations(), func(d *pipeline.Destination) bool { return d.File == moved })) {
+	if ok && (m.tookAlong(path) || m.world.Has(moved) && slices.ContainsFunc(m.wanted.Destinations(), func(d *pipeline.Destination) bool { return d.File == moved })) {
 		return moved
 	}
 	return path
