@@ -118,3 +118,30 @@ func TestSkipLostGoesOnWithoutTheOldFile(t *testing.T) {
 	s.once().wantExit(0, "read 0 records")
 	s.wantFile("out.jsonl", "00 n:3")
 }
+
+func TestNewFileThatBeginsLikeAVanishedOneIsRead(t *testing.T) {
+	const row, array = `{"v":1}` + "\n", `[{"v":1}]` + "\n\n"
+	for name, c := range map[string]struct {
+		extension, old, next, read string
+		follow                     bool
+	}{
+		"header":          {"csv", "id,v\n", "id,v\n1,2\n3,4\n", "read 2 records", false},
+		"followed header": {"csv", "id,v\n", "id,v\n1,2\n3,4\n", "read 2 records", true},
+		"followed, empty": {"jsonl", "", row + row, "read 2 records", true},
+		"one more row":    {"jsonl", row, row + row, "read 2 records", false},
+		"renamed":         {"jsonl", row, row, "read 0 records", false},
+		"renamed table":   {"csv", "id,v\n1,2", "id,v\n1,2", "read 0 records", false},
+		"renamed array":   {"json", array, array, "read 0 records", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.pipeline(`sources: {in: {file: a.log, follow: true}, t: {file: "t-*", follow: %t}}`+"\nsinks: [{from: t, file: out.jsonl}, {from: in, file: in.jsonl}]", c.follow)
+			s.log("a.log", 1)
+			old := write(t, s.dir, "t-1."+c.extension, "%s", c.old)
+			s.once().wantExit(0)
+			s.must(os.Remove(old))
+			write(t, s.dir, "t-2."+c.extension, "%s", c.next)
+			s.once().wantExit(0, c.read)
+		})
+	}
+}

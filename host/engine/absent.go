@@ -24,14 +24,14 @@ func recognise(w World, names []string, logs []savedLog) map[string]*savedLog {
 			strangers = append(strangers, name)
 		}
 	}
-	missing := make([]source.Cursor, len(logs))
+	missing, ended := make([]source.Cursor, len(logs)), make([]bool, len(logs))
 	for i, log := range logs {
 		if known[log.Name] == nil {
-			missing[i] = log.Cursor
+			missing[i], ended[i] = log.Cursor, log.Ended
 		}
 	}
 	if world, ok := w.(Recogniser); ok {
-		for name, i := range world.Recognise(strangers, missing) {
+		for name, i := range world.Recognise(strangers, missing, ended) {
 			known[name] = &logs[i]
 		}
 	}

@@ -21,7 +21,8 @@ type World interface {
 // Recogniser is a World whose logs may change their names, as files do.
 type Recogniser interface {
 	// Recognise returns, for each of the logs in which one of the cursors was made, that cursor's index.
-	Recognise(names []string, cursors []source.Cursor) map[string]int
+	// Where ended is set for a cursor, the log must have no record after it.
+	Recognise(names []string, cursors []source.Cursor, ended []bool) map[string]int
 	// Unfinished returns those of some logs, which a source no longer has, that have more to give under another name.
 	// Archives are not looked at unless packed is set, and nor are the logs that it has.
 	Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string

@@ -34,8 +34,8 @@ func (w *World) Logs(source *pipeline.Source) ([]string, error) {
 }
 
 // Recognise implements engine.Recogniser.
-func (w *World) Recognise(names []string, cursors []source.Cursor) map[string]int {
-	return file.Recognise(names, cursors)
+func (w *World) Recognise(names []string, cursors []source.Cursor, ended []bool) map[string]int {
+	return file.Recognise(names, cursors, ended)
 }
 
 // Unfinished implements engine.Recogniser.

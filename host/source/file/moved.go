@@ -1,6 +1,9 @@
 package file
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +15,18 @@ import (
 )
 
 // Recognise returns, for each path whose file has the text that was read up to one of the cursors, that cursor's index.
-func Recognise(paths []string, cursors []source.Cursor) map[string]int {
+// A file that had ended at its cursor is not one that goes on from there.
+func Recognise(paths []string, cursors []source.Cursor, ended []bool) map[string]int {
+	return match(paths, cursors, func(path string, i int) bool {
+		if ended[i] {
+			return endsAt(path, cursors[i])
+		}
+		return fits(path, cursors[i])
+	})
+}
+
+// match pairs paths with cursors, each at most once. Only those whose heads agree are offered to accept.
+func match(paths []string, cursors []source.Cursor, accept func(path string, cursor int) bool) map[string]int {
 	byHead, found := map[uint64][]int{}, map[string]int{}
 	var lengths []int
 	for i, cursor := range cursors {
@@ -32,7 +46,7 @@ func Recognise(paths []string, cursors []source.Cursor) map[string]int {
 				continue
 			}
 			hash := xxhash.Sum64(head[:length])
-			if at := slices.IndexFunc(byHead[hash], func(i int) bool { _, _, fits := peek(path, cursors[i]); return fits }); at >= 0 {
+			if at := slices.IndexFunc(byHead[hash], func(i int) bool { return accept(path, i) }); at >= 0 {
 				found[path] = byHead[hash][at]
 				byHead[hash] = slices.Delete(byHead[hash], at, at+1)
 				break
@@ -40,6 +54,27 @@ func Recognise(paths []string, cursors []source.Cursor) map[string]int {
 		}
 	}
 	return found
+}
+
+func fits(path string, at source.Cursor) bool {
+	_, _, ok := peek(path, at)
+	return ok
+}
+
+// endsAt reports whether a cursor fits a file, and no record comes after it.
+func endsAt(path string, at source.Cursor) bool {
+	r, t, err := openTail(Options{Path: path}, path, at)
+	if err != nil {
+		return false
+	}
+	defer r.close()
+	t.finished = true
+	for {
+		var chunk source.Chunk
+		if err := r.read(&chunk, firstLook); err != nil || len(bytes.TrimSpace(chunk.Data)) > 0 {
+			return errors.Is(err, io.EOF)
+		}
+	}
 }
 
 // settling is how long after its last write a rotated file is taken to be still open in its writer.
@@ -72,7 +107,7 @@ func Unfinished(cursors map[string]source.Cursor, taken []string, packed bool) (
 				}
 			}
 		}
-		for other, i := range Recognise(others, places) {
+		for other, i := range match(others, places, func(other string, i int) bool { return fits(other, places[i]) }) {
 			if mayHaveMore(other, places[i]) {
 				unfinished = append(unfinished, paths[i])
 			}
