@@ -3,20 +3,28 @@
 package main
 
 import (
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 )
 
-func TestRestartDoesNotBringBackWhatWasRolledBack(t *testing.T) {
+const doubling = "sources: {in: {file: '*.log', follow: true}}\nsteps: [{select: {n: %s * 2}}]\nsinks: [{file: out.jsonl}]"
+
+// badlySwapped has a run whose new version will fail on its first record.
+func badlySwapped(t *testing.T) (*site, *process) {
 	s := newSite(t)
-	const doubling = "sources: {in: {file: a.log, follow: true}}\nsteps: [{select: {n: %s * 2}}]\nsinks: [{file: out.jsonl}]"
 	s.pipeline(doubling, "t")
 	s.log("a.log", 1)
 	run := s.run()
 	s.wantFile("out.jsonl", "{n:2}")
 	s.pipeline(doubling, "k")
 	s.must(run.Process.Signal(syscall.SIGHUP))
-	run.await("swapped")
+	return s, run.await("swapped")
+}
+
+func TestRestartDoesNotBringBackWhatWasRolledBack(t *testing.T) {
+	s, run := badlySwapped(t)
 	s.log("a.log", 2)
 	s.wantFile("out.jsonl", "{n:2}", "{n:4}")
 	run.stop()
@@ -27,4 +35,15 @@ func TestRestartDoesNotBringBackWhatWasRolledBack(t *testing.T) {
 	s.log("a.log", 4)
 	s.once().wantExit(0)
 	s.wantFile("out.jsonl", "{n:2}", "{n:4}", "{n:6}", "{n:80}")
+}
+
+func TestFreshForgetsARollback(t *testing.T) {
+	s, run := badlySwapped(t)
+	s.log("a.log", 2)
+	s.wantFile("out.jsonl", "{n:2}", "{n:4}")
+	run.stop()
+	s.once("--fresh").wantExit(0)
+	if said := s.once().wantExit(0).stderr.lines(); slices.ContainsFunc(said, func(line string) bool { return strings.Contains(line, "was rolled back") }) {
+		t.Fatalf("the rollback is remembered: %q", said)
+	}
 }

@@ -109,6 +109,7 @@ func (s *Session) openStore(ctx context.Context) (err error) {
 		s.store.Close()
 	}
 	if s.store, err = checkpoint.Open(ctx, s.Broker, s.Plan.Pipeline.Name); err == nil && s.Fresh {
+		s.forgetRollback()
 		err = s.store.Forget(ctx)
 		s.Fresh = err != nil
 	}
