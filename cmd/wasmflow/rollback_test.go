@@ -47,3 +47,10 @@ func TestFreshForgetsARollback(t *testing.T) {
 		t.Fatalf("the rollback is remembered: %q", said)
 	}
 }
+
+func TestNewFileDoesNotEndAProbation(t *testing.T) {
+	s, run := badlySwapped(t)
+	s.log("b.log", 2)
+	run.await("rolled back")
+	s.wantFile("out.jsonl", "{n:2}", "{n:4}")
+}

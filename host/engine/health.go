@@ -122,6 +122,24 @@ func (h *health) doubt(e *Engine, changed []string) {
 	}
 }
 
+// KeepProbation takes over the probation of a stopped engine that ran the same plan. Call it before Run.
+func (e *Engine) KeepProbation(stopped *Engine) {
+	h, ofPlugins := &e.health, watchesOf(e, e.Plan)
+	h.before = stopped.health.before
+	for _, old := range stopped.health.unproven {
+		if !old.isNew {
+			continue
+		}
+		node, isSame := e.nodes[old.node.Name], func(w *watch) bool { return w.name == old.name }
+		w := &watch{name: old.name, node: node, before: node.In}
+		if i := slices.IndexFunc(ofPlugins, isSame); i >= 0 {
+			w = ofPlugins[i]
+		}
+		w.isNew = true
+		h.unproven = append(slices.DeleteFunc(h.unproven, isSame), w)
+	}
+}
+
 // check looks at a round before its results leave.
 func (h *health) check(e *Engine) *Failing {
 	h.unproven = slices.DeleteFunc(h.unproven, (*watch).succeeded)

@@ -48,7 +48,10 @@ func (s *Session) supervise(ctx context.Context, options engine.Options, started
 		var summary engine.Summary
 		var newFiles bool
 		if summary, newFiles, err = s.runEngine(ctx, e, started()); newFiles {
-			e, err = s.startEngine(ctx, e.Plan, options)
+			stopped := e
+			if e, err = s.startEngine(ctx, e.Plan, options); err == nil {
+				e.KeepProbation(stopped)
+			}
 			continue
 		}
 		if summary.Ended && s.store != nil {
