@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -144,4 +145,51 @@ func TestNewFileThatBeginsLikeAVanishedOneIsRead(t *testing.T) {
 			s.once().wantExit(0, c.read)
 		})
 	}
+}
+
+func TestRotationWithinAGlobDoublesNothing(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(copyingLogs)
+	var want []string
+	add := func(name string, time int) {
+		s.log(name, time)
+		want = append(want, fmt.Sprintf("{k:a,t:%d}", time))
+		s.wantFile("out.jsonl", want...)
+	}
+	s.log("a.log")
+	run := s.run()
+	add("a.log", 1)
+	for i, name := range []string{"a-1.log", "a.old.log", "a.old.log"} {
+		s.log("next", 10+i)
+		s.must(os.Link(s.path("a.log"), s.path("last"))) // So that a.log is never missing.
+		s.rename("next", "a.log")
+		s.rename("last", name)
+		want = append(want, fmt.Sprintf("{k:a,t:%d}", 10+i))
+		s.wantFile("out.jsonl", want...)
+		add(fmt.Sprintf("b%d.log", i), 20+i) // Once this is read, the copy has been seen too.
+	}
+	s.must(os.Remove(s.path("a-1.log")))
+	add("a-1.log", 30)
+	run.stop().wantExit(0, "read 8 records")
+	s.once().wantExit(0, "read 0 records")
+}
+
+func TestRotationWithinAGlobWhileStoppedDoublesNothing(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(copyingLogs)
+	s.log("a.log", 1)
+	s.once().wantExit(0)
+	for i, name := range []string{"a_1.log", "a_2.log"} {
+		s.log("a.log", 2+i)
+		s.rename("a.log", name)
+		s.must(os.Chtimes(s.path(name), time.Time{}, time.Now().Add(time.Duration(i-2)*time.Hour)))
+	}
+	s.log("a.log", 4)
+	s.once().wantExit(0, "read 3 records")
+	s.rename("a_1.log", "older.log")
+	s.once().wantExit(0, "read 0 records")
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}")
+
+	s.log("b.log", 1, 2, 5) // It only begins like a rotated file.
+	s.once().wantExit(0, "read 3 records")
 }

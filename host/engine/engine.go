@@ -81,6 +81,8 @@ type Engine struct {
 	intake *intake
 	// absent is as in the Header.
 	absent map[string][]savedLog
+	// rotated has an entry for each source that follows files.
+	rotated map[string]*rotated
 	// logsOpen ends when the intake's logs are closed.
 	logsOpen context.Context
 	endLogs  context.CancelFunc

@@ -53,6 +53,8 @@ type feed struct {
 	spent bool
 	// declared is the last watermark that it was given from upstream.
 	declared int64
+	// rotated is its source's, if that follows files.
+	rotated *rotated
 }
 
 // prefetch starts the next read, unless one is under way or enough is waiting. The mutex is held.
@@ -119,6 +121,9 @@ func (f *feed) peek() (sequencer.Offer, error) {
 		}
 		if f.head.decoders != f.decoders {
 			f.decoders.decode(f.head)
+		}
+		if f.rotated != nil && f.head.err == nil {
+			f.rotated.note(f.place.Cursor, &f.head.chunk)
 		}
 		f.head.next, _ = f.place.pass(f.head)
 	}

@@ -12,7 +12,8 @@ import (
 
 // open builds an engine from a checkpoint, which is empty for a new lineage. logs names those of each source.
 func open(ctx context.Context, p *plan.Plan, logs map[string][]string, from *saved, edit *plan.Edit, options Options) (*Engine, error) {
-	e := &Engine{lineage: from.Lineage, absent: map[string][]savedLog{}, journal: journal{next: from.journalFrom}, paused: options.Paused}
+	e := &Engine{lineage: from.Lineage, absent: map[string][]savedLog{}, rotated: map[string]*rotated{},
+		journal: journal{next: from.journalFrom}, paused: options.Paused}
 	e.ctx, e.fail = context.WithCancelCause(ctx)
 	total := 0
 	for _, names := range logs {

@@ -20,6 +20,13 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 			e.noteAbsent(s.Name, unclaimed(logs, known))
 		}
 	}
+	if s.Follow {
+		var left rotated
+		if resumes {
+			left = from.Rotated[s.Name]
+		}
+		e.rotated[s.Name] = &left
+	}
 	var trackers []*watermark.Tracker
 	for _, name := range names {
 		f := e.newFeed(name, decoders)
@@ -39,7 +46,8 @@ func (e *Engine) addSource(s *plan.Source, names []string, from *saved, edit *pl
 }
 
 func (e *Engine) newFeed(name string, d *decoders) *feed {
-	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, clock: record.NoTime, declared: record.NoTime}
+	return &feed{source: d.source.Name, name: name, intake: e.intake, wake: e.intake.wake, decoders: d, rotated: e.rotated[d.source.Name],
+		clock: record.NoTime, declared: record.NoTime}
 }
 
 // openLog opens a feed at its saved place, if it has one.

@@ -26,6 +26,8 @@ type Header struct {
 	Sinks   map[string]savedSink  `json:"sinks"`
 	// Absent has the places, with no trackers, of followed logs that a source no longer has. The last to go is first.
 	Absent map[string][]savedLog `json:"absent,omitempty"`
+	// Rotated tells the files that the logs of each source have left from new ones.
+	Rotated map[string]rotated `json:"rotated,omitempty"`
 	// Next is the version of a swap that a crew has agreed to. The state is still Version's, but the journal is Next's.
 	Next *plan.Version `json:"next,omitempty"`
 	// Proven names the uses of plugins that have succeeded at something.
@@ -156,7 +158,8 @@ func (s *saved) logNames() map[string][]string {
 
 // header describes the engine between two epochs, but for its sinks.
 func (e *Engine) header() *Header {
-	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Next: e.next, Absent: e.absent, Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
+	h := &Header{Format: formatVersion, Lineage: e.lineage, Version: e.version(), Next: e.next, Absent: e.absent, Rotated: e.savedRotated(),
+		Proven: e.health.proven(e, e.Plan), Time: time.Now().UnixMilli(),
 		Nodes: map[string]savedNode{}, Logs: map[string][]savedLog{}, Sinks: map[string]savedSink{}}
 	for _, node := range e.graph.Nodes {
 		saved := savedNode{In: flow.NoProgress, Out: node.Progress}

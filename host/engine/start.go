@@ -42,7 +42,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 			return nil, nil, err
 		}
 		from.followMove(wanted.Pipeline, &options)
-		logs := from.withUnfinished(wanted.Pipeline, matched, &options)
+		logs := from.withUnfinished(wanted.Pipeline, from.withoutRotated(wanted.Pipeline, matched, &options), &options)
 		stands := func(version *plan.Version) bool {
 			return options.KeepVersion ||
 				len(options.Reset) == 0 && wanted.Version(nil).Same(version) && maps.EqualFunc(logs, from.logNames(), slices.Equal)

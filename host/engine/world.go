@@ -23,6 +23,10 @@ type Recogniser interface {
 	// Recognise returns, for each of the logs in which one of the cursors was made, that cursor's index.
 	// Where ended is set for a cursor, the log must have no record after it.
 	Recognise(names []string, cursors []source.Cursor, ended []bool) map[string]int
+	// Copies returns, for each of the names that holds a file which a followed log has left, the index of its last cursor.
+	Copies(names []string, left []source.Cursor) map[string]int
+	// Trail returns the other names that a followed log reads, from a cursor on, before it comes to its own.
+	Trail(name string, from source.Cursor) []string
 	// Unfinished returns those of some logs, which a source no longer has, that have more to give under another name.
 	// Archives are not looked at unless packed is set, and nor are the logs that it has.
 	Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string

@@ -15,6 +15,8 @@ const (
 	Files = 100_000
 	// AbsentFiles bounds those whose place a followed source remembers although they no longer match.
 	AbsentFiles = 1000
+	// RotatedFiles bounds those that a followed source remembers having finished, apart from any that it still matches.
+	RotatedFiles = 1000
 	// HopWindows bounds the windows that one record belongs to.
 	HopWindows = 1_000_000
 	// Aggregates bounds those of one window.

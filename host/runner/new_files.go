@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -21,9 +23,21 @@ func (s *Session) runEngine(ctx context.Context, e *engine.Engine, stop <-chan s
 		summary, err = e.Run(stop)
 		return summary, false, err
 	}
+	rotated := map[string]fs.FileInfo{}
+	for _, source := range followed {
+		for _, path := range e.Rotated(source.Name) {
+			if info, err := os.Stat(path); err == nil {
+				rotated[path] = info
+			}
+		}
+	}
+	isNew := func(source, path string) bool {
+		_, isKnown := slices.BinarySearch(known[source], path)
+		return !isKnown && !isUnchanged(path, rotated[path])
+	}
 	either := make(chan struct{})
 	stopLooking := beside(ctx, func(ctx context.Context) {
-		if newFiles = s.awaitNewFiles(ctx, followed, known, stop); ctx.Err() == nil {
+		if newFiles = s.awaitNewFiles(ctx, followed, isNew, stop); ctx.Err() == nil {
 			close(either)
 		}
 	})
@@ -32,7 +46,13 @@ func (s *Session) runEngine(ctx context.Context, e *engine.Engine, stop <-chan s
 	return summary, newFiles && err == nil && !isClosed(stop), err
 }
 
-func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source, known map[string][]string, stop <-chan struct{}) bool {
+// isUnchanged reports whether a path still has the file that was seen there, if any was.
+func isUnchanged(path string, seen fs.FileInfo) bool {
+	now, err := os.Stat(path)
+	return err == nil && seen != nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime())
+}
+
+func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source, isNew func(source, path string) bool, stop <-chan struct{}) bool {
 	// Neither looking nor starting again may take much of the run's time.
 	const leastRest, restFactor = time.Second, 20
 	for took, failures, refusal := s.startTook, 0, ""; ; {
@@ -49,7 +69,7 @@ func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source,
 			paths, err := s.World.Logs(source)
 			failure = cmp.Or(failure, err)
 			for _, path := range paths {
-				if _, isKnown := slices.BinarySearch(known[source.Name], path); !isKnown {
+				if isNew(source.Name, path) {
 					found = path
 				}
 			}
@@ -64,7 +84,7 @@ func (s *Session) awaitNewFiles(ctx context.Context, sources []*pipeline.Source,
 				s.Log.Warn("no new files are followed, and a restart would be refused: " + refusal)
 			}
 		} else if failures, refusal = 0, ""; found != "" {
-			s.Log.Info("following a new file", "file", found)
+			s.Log.Info("found a new file", "file", found)
 			return true
 		}
 		took = time.Since(began)

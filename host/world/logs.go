@@ -38,6 +38,14 @@ func (w *World) Recognise(names []string, cursors []source.Cursor, ended []bool)
 	return file.Recognise(names, cursors, ended)
 }
 
+// Copies implements engine.Recogniser.
+func (w *World) Copies(names []string, left []source.Cursor) map[string]int {
+	return file.Copies(names, left)
+}
+
+// Trail implements engine.Recogniser.
+func (w *World) Trail(name string, from source.Cursor) []string { return file.Trail(name, from) }
+
 // Unfinished implements engine.Recogniser.
 func (w *World) Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string {
 	return file.Unfinished(gone, has, packed)

@@ -42,9 +42,7 @@ func (f *follower) read(chunk *source.Chunk, size int) error {
 		case errors.Is(err, errQuiet) && f.isRotated():
 			f.tail.finished = true
 		case errors.Is(err, io.EOF):
-			f.head = f.reader.head
-			f.from = source.Cursor{Header: f.reader.mark.Header}
-			f.close()
+			f.leave()
 		case errors.Is(err, errTruncated):
 			if err := f.afterTruncation(); err != nil {
 				return err
@@ -53,6 +51,12 @@ func (f *follower) read(chunk *source.Chunk, size int) error {
 			return err
 		}
 	}
+}
+
+// leave closes a file for good, so that the next to be opened is its successor.
+func (f *follower) leave() {
+	f.head, f.from = f.reader.head, source.Cursor{Header: f.reader.mark.Header}
+	f.close()
 }
 
 func (f *follower) wait(ctx context.Context, longest time.Duration) error {
