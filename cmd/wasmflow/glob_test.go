@@ -193,3 +193,14 @@ func TestRotationWithinAGlobWhileStoppedDoublesNothing(t *testing.T) {
 	s.log("b.log", 1, 2, 5) // It only begins like a rotated file.
 	s.once().wantExit(0, "read 3 records")
 }
+
+func TestHeaderDoesNotMakeAStrangerARotatedFile(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(strings.Replace(copyingLogs, "*.log", "t-*.csv", 1))
+	gone := write(t, s.dir, "t-1.csv", "id,v\n")
+	write(t, s.dir, "t-2.csv", "id,v\n1,2\n")
+	write(t, s.dir, "other.csv", "id,v\n3,4\n")
+	s.once().wantExit(0, "read 1 record ")
+	s.must(os.Remove(gone))
+	s.once().wantExit(0, "read 0 records")
+}

@@ -107,7 +107,11 @@ func Unfinished(cursors map[string]source.Cursor, taken []string, packed bool) (
 				}
 			}
 		}
-		for other, i := range match(others, places, func(other string, i int) bool { return fits(other, places[i]) }) {
+		isRotated := func(other string, i int) bool {
+			// Where nothing was read, the start may be no more than a header that other files share.
+			return (places[i].Offset > 0 || isNamedLike(paths[i], other)) && fits(other, places[i])
+		}
+		for other, i := range match(others, places, isRotated) {
 			if mayHaveMore(other, places[i]) {
 				unfinished = append(unfinished, paths[i])
 			}

@@ -46,7 +46,7 @@ func candidates(path string, number uint64) iter.Seq[string] {
 			switch {
 			case number != 0 && fileNumber(info) == number:
 				return 0
-			case isNamedLike(path, info):
+			case isNamedLike(path, info.Name()):
 				return 1
 			}
 			return 2
@@ -66,16 +66,16 @@ func candidates(path string, number uint64) iter.Seq[string] {
 func renamed(path string, number uint64) string {
 	for candidate := range candidates(path, number) {
 		info, err := os.Stat(candidate)
-		if err == nil && fileNumber(info) == number && isNamedLike(path, info) && !IsArchive(candidate) {
+		if err == nil && fileNumber(info) == number && isNamedLike(path, candidate) && !IsArchive(candidate) {
 			return candidate
 		}
 	}
 	return path
 }
 
-func isNamedLike(path string, info fs.FileInfo) bool {
+func isNamedLike(path, other string) bool {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
-	return strings.HasPrefix(info.Name(), stem)
+	return strings.HasPrefix(filepath.Base(other), stem)
 }
 
 // successor returns the file that came after a finished one. That is path itself, unless it was rotated again: then it
