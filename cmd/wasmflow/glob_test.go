@@ -196,7 +196,7 @@ func TestRotationWithinAGlobWhileStoppedDoublesNothing(t *testing.T) {
 
 func TestHeaderDoesNotMakeAStrangerARotatedFile(t *testing.T) {
 	s := newSite(t)
-	s.pipeline(strings.Replace(copyingLogs, "*.log", "t-*.csv", 1))
+	s.pipeline("%s", strings.Replace(copyingLogs, "*.log", "t-*.csv", 1))
 	gone := write(t, s.dir, "t-1.csv", "id,v\n")
 	write(t, s.dir, "t-2.csv", "id,v\n1,2\n")
 	write(t, s.dir, "other.csv", "id,v\n3,4\n")
