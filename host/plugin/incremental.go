@@ -67,18 +67,19 @@ func (w *incrementalFunction) write(f *frame, from, to int) {
 	}
 	steps, records := w.steps[from:to], w.records[from:to]
 	w.place(f, steps)
-	for i := range steps {
+	all, events := w.all, f.events
+	for i, r := range records[:len(steps)] {
 		s := &steps[i]
-		switch a := &w.all[s.id]; s.op {
+		switch a := &all[s.id]; s.op {
 		case abi.Record:
 			a.next, a.written = max(a.next, filled), true
-			f.show(i, abi.Record, a.address, records[i])
+			set(events.at(i), abi.Record, a.address, r.Time, r.Clock, abi.NoTime)
 		case abi.Merge:
-			other := &w.all[s.other]
+			other := &all[s.other]
 			a.written = true
-			set(f.events.at(i), w.merge(s, a, other), a.address, abi.NoTime, abi.NoTime, int64(other.address))
+			set(events.at(i), w.merge(s, a, other), a.address, abi.NoTime, abi.NoTime, int64(other.address))
 		default:
-			set(f.events.at(i), w.result(i, s, a), a.address, w.windows[s.other].Start, w.windows[s.other].End, 0)
+			set(events.at(i), w.result(i, s, a), a.address, w.windows[s.other].Start, w.windows[s.other].End, 0)
 		}
 	}
 	f.fields(records, w.plugin.columns)

@@ -40,8 +40,9 @@ func (a *Assigner) write(f *frame, from, to int) {
 }
 
 func (a *Assigner) read(reply *reply, from, to int) *failure {
+	events := reply.events
 	for i, r := range a.records[from:to] {
-		switch time := reply.events.at(i).Argument; {
+		switch time := events.at(i).Argument; {
 		case r.Fault != nil:
 		case time < record.MinTime || time > record.MaxTime:
 			a.plugin.Failures.Add(1)

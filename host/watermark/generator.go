@@ -65,7 +65,9 @@ func (a *lookahead) silentAnswers(records []*record.Record, watermark int64) (n 
 func (t *Tracker) lookAhead(records []*record.Record) {
 	a, clock, partitioned := &t.ahead, t.Clock, t.Partitioned()
 	var p *key.Entry[partition]
-	for i, r := range records[:min(len(records), max(a.size, shortestLookahead))] {
+	most := min(len(records), max(a.size, shortestLookahead))
+	taken, indexes, n := slices.Grow(a.records, most)[:most], slices.Grow(a.indexes, most)[:most], 0
+	for i, r := range records[:most] {
 		if r.Fault == nil && t.kind != NoClock {
 			clock = t.stamp(r, clock)
 		}
@@ -79,9 +81,11 @@ func (t *Tracker) lookAhead(records []*record.Record) {
 			a.partitions = append(a.partitions, p)
 			p.Tag = uint32(len(a.partitions))
 		}
-		a.records, a.indexes = append(a.records, r), append(a.indexes, p.Tag-1)
+		taken[n], indexes[n] = r, p.Tag-1
+		n++
 	}
-	t.runAhead(len(a.records))
+	a.records, a.indexes = taken[:n], indexes[:n]
+	t.runAhead(n)
 }
 
 func (t *Tracker) runAhead(n int) {
