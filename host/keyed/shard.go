@@ -226,8 +226,9 @@ func (s *Shard[S]) flushForTimers() {
 	}
 }
 
-// timerWork is what a timer counts for in a round, beside a record that is passed on. Its result takes new memory.
-const timerWork = 8
+// batchedTimerWork is what the timer of a Batched Logic counts for in a round, beside a record that is passed on. Its
+// result comes too late to be counted, and takes memory at each stage on its way.
+const batchedTimerWork = 8
 
 // fire calls the timers that are due, and reports whether it came to the end of them.
 func (s *Shard[S]) fire(roundSize int) bool {
@@ -241,7 +242,9 @@ func (s *Shard[S]) fire(roundSize int) bool {
 		if s.due = s.due[1:]; !s.isDirty(e.Tag) {
 			s.touch(e)
 		}
-		s.work += timerWork
+		if s.work++; s.batched != nil {
+			s.work += batchedTimerWork - 1
+		}
 		s.fired++
 		s.logic.Timer(e, TimerKind(s.firing.Index-firstTimerIndex), s.firing.Time)
 	}
