@@ -126,8 +126,8 @@ func (u *Unpacker) Head(fields int) *record.Record {
 		u.Fail(wire.ErrMalformed)
 		last.Origin = &record.Origin{}
 	}
-	r := u.Batch.Add(fields)
-	r.Time, r.Clock, r.Position, r.Origin = last.Time, last.Clock, last.Position, last.Origin
+	r := u.Batch.Add(fields, last.Origin, last.Position, last.Clock)
+	r.Time = last.Time
 	return r
 }
 

@@ -69,8 +69,8 @@ func (m *Maker) Make(text []byte, like *record.Record) (*record.Record, Port) {
 	if m.projector != nil {
 		slots = len(m.shape.Fields())
 	}
-	r := m.results.Add(slots)
-	r.Text, r.Time, r.Clock, r.Origin, r.Position = m.results.Keep(text), like.Time, like.Clock, like.Origin, like.Position
+	r := m.results.Add(slots, like.Origin, like.Position, like.Clock)
+	r.Text, r.Time = m.results.Keep(text), like.Time
 	if m.projector != nil {
 		if err := m.projector.Project(r.Text, r.Fields, &m.results.Arena); err != nil {
 			r.Fault, _ = errors.AsType[*record.Fault](err)
@@ -141,8 +141,7 @@ func (m *Maker) entry(text []byte, r *record.Record, fault *record.Fault) *recor
 	}
 	m.Text = append(text, '}')
 	m.freshen()
-	entry := m.entries.Add(LateBy + 1)
-	entry.Text, entry.Fault = m.entries.Keep(m.Text), fault
-	entry.Time, entry.Clock, entry.Origin, entry.Position = r.Time, r.Clock, r.Origin, r.Position
+	entry := m.entries.Add(LateBy+1, r.Origin, r.Position, r.Clock)
+	entry.Text, entry.Time, entry.Fault = m.entries.Keep(m.Text), r.Time, fault
 	return entry
 }

@@ -106,9 +106,7 @@ func checked(m *source.Message) ([]byte, *record.Fault) {
 }
 
 func (d *Decoder) add() *record.Record {
-	r := d.batch.Add(len(d.options.Fields))
-	r.Origin, r.Position, r.Clock = d.at.origin, d.at.position, d.at.clock
-	return r
+	return d.batch.Add(len(d.options.Fields), d.at.origin, d.at.position, d.at.clock)
 }
 
 func (d *Decoder) reject(text string, fault *record.Fault) {

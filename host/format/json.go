@@ -22,8 +22,10 @@ func (d *Decoder) jsonLines(data string) {
 		}
 		r := d.add()
 		length, err := d.projector.ProjectLine(data, r.Fields, &d.batch.Arena)
-		r.Text, data = trim(data[:length]), data[min(length+1, len(data)):]
-		if err != nil {
+		if r.Text = data[:length]; data[length-1] != '}' {
+			r.Text = trim(r.Text)
+		}
+		if data = data[min(length+1, len(data)):]; err != nil {
 			r.Fault = faultOf(err)
 		}
 	}

@@ -43,7 +43,7 @@ func (p *Projector) otherLead(s string, i int, n *node, previous *lead) (*lead, 
 		previous.next = n.shape.recall(s, i)
 	}
 	if l := previous.next; l != nil {
-		return l, i + l.length
+		return l, i - 1 + l.reach
 	}
 	start := p.tree.space(s, i)
 	if previous == &n.shape.start && at(s, start) == '}' {

@@ -32,20 +32,23 @@ func plainMembers(s string, i int, l *lead, known *shape, into []record.Value) (
 func expectedMembers(s string, i int, l *lead, into []record.Value) (_ int, _ *lead, atValue bool) {
 	for i <= len(s)-plainReach && l.next.isShort(load(s, i+1), load(s, i+9)) {
 		l = l.next
-		start := i + 1 + l.length
+		start := i + l.reach
 		w := load(s, start)
 		if byte(w)-'1' < 9 {
-			var n uint64
 			if marks := notDigit(w); marks != 0 {
 				mark := bits.TrailingZeros64(marks)
-				i, n = start+mark>>3, eightDigits(w<<((71-mark)&63))
+				if i = start + mark>>3; uint(l.slot) < uint(len(into)) {
+					into[l.slot] = record.IntValue(int64(eightDigits(w << ((71 - mark) & 63))))
+				}
 			} else {
 				rest := load(s, start+8)
-				digits := firstMark(notDigit(rest))
-				i, n = start+8+digits, eightDigits(w)*powersOfTen[digits&15]+decimal(rest, digits)
-			}
-			if uint(l.slot) < uint(len(into)) {
-				into[l.slot] = record.IntValue(int64(n))
+				if marks = notDigit(rest); marks == 0 {
+					return start, l, true
+				}
+				digits := firstMark(marks)
+				if i = start + 8 + digits; uint(l.slot) < uint(len(into)) {
+					into[l.slot] = record.IntValue(int64(eightDigits(w)*powersOfTen[digits&15] + decimal(rest, digits)))
+				}
 			}
 		} else {
 			if byte(w) != '"' {

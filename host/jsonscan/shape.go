@@ -29,8 +29,9 @@ const (
 type lead struct {
 	// head is a lead of up to 16 bytes, and mask clears the bytes past its length. No text fits those of a longer one.
 	head, mask [2]uint64
-	length     int
-	next       *lead
+	// reach is the distance from the brace or comma to the value.
+	reach int
+	next  *lead
 	// slot takes a scalar value, unless it is unwanted or descends.
 	slot int
 	// member is nil if no FIELD wants it.
@@ -80,9 +81,9 @@ func (h *shape) learn(s string, start, end int, member *node) *lead {
 	if len(h.leads) < maxLeads {
 		h.leads = append(h.leads, new(lead))
 	}
-	l := h.leads[h.learnt]
+	l, length := h.leads[h.learnt], end-start
 	h.learnt = (h.learnt + 1) % maxLeads
-	*l = lead{head: [2]uint64{1}, length: end - start, slot: unwanted, member: member, text: l.text[:0]}
+	*l = lead{head: [2]uint64{1}, reach: 1 + length, slot: unwanted, member: member, text: l.text[:0]}
 	if member != nil && member.below != nil {
 		l.slot = descends
 	} else if member != nil {
@@ -90,11 +91,11 @@ func (h *shape) learn(s string, start, end int, member *node) *lead {
 	}
 	first, second := word(s, start), word(s, start+8)
 	h.byHash[hashLead(first, second)] = l
-	if l.length <= 16 {
-		l.mask = [2]uint64{1<<uint(8*l.length) - 1, 1<<uint(8*max(l.length-8, 0)) - 1}
+	if length <= 16 {
+		l.mask = [2]uint64{1<<uint(8*length) - 1, 1<<uint(8*max(length-8, 0)) - 1}
 		l.head = [2]uint64{first & l.mask[0], second & l.mask[1]}
 	}
-	if l.length <= leadBytes {
+	if length <= leadBytes {
 		l.text = append(l.text, s[start:end]...)
 	}
 	return l

@@ -22,6 +22,9 @@ const (
 	broken
 )
 
+// higher is max, which for single bytes is compiled to a branch.
+func higher(a, b status) status { return status(max(uint32(a), uint32(b))) }
+
 type accumulator struct {
 	// address is that of the state in the frame, or zero, and next is the status if the call succeeds.
 	address      uint32
@@ -141,6 +144,14 @@ func (a *accumulators) Load(saved []byte) (aggregate.ID, error) {
 
 func wrongSize(saved, declared int) error {
 	return fmt.Errorf("a saved state has %d bytes and the plugin's has %d; give its state format a new version", saved, declared)
+}
+
+func (a *accumulators) warmStates(ids []aggregate.ID) (read int64) {
+	fixed, size := a.fixed, a.size
+	for i := 0; size > 0 && i < len(ids); i++ {
+		read += int64(fixed[int(ids[i])*size])
+	}
+	return read
 }
 
 // Warm has nothing to do, since a batch's states are read together anyway.

@@ -20,7 +20,7 @@ func eachLanguage(b *testing.B, role Role, config map[string]any, events int, pr
 			p, layout := open(b, compiler, Spec{Path: language.example, Config: config}, role)
 			var batch record.Batch
 			for i := range int64(benchRecords) {
-				r := batch.Add(len(layout.Fields()))
+				r := batch.Add(len(layout.Fields()), nil, 0, record.NoTime)
 				r.Time = 1_700_000_000_000 + i
 				for slot := range r.Fields {
 					r.Fields[slot] = record.IntValue(rand.Int64N(100_000))

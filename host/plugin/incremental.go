@@ -12,6 +12,8 @@ import (
 type incrementalFunction struct {
 	program
 	touched []aggregate.ID
+	// warmth keeps the compiler from dropping the reads that only fill the cache.
+	warmth int64
 }
 
 func (w *incrementalFunction) Free(id aggregate.ID) {
@@ -35,29 +37,47 @@ func (w *incrementalFunction) newFrame() {
 	w.touched, w.due = w.touched[:0], w.due[:0]
 }
 
-// place puts the states that some steps use in the frame. Which step is the first to use one cannot be predicted, and
-// few are in the cache, so one loop without branches gives out addresses and another copies.
+// place puts the states that some steps use in the frame.
 func (w *incrementalFunction) place(f *frame, steps []step) {
-	all, touched := w.all, slices.Grow(w.touched, 2*len(steps)+1)[:2*len(steps)+1]
-	first, stride, count := f.base+uint32(f.used), uint32(slotBytes(w.size)), uint32(0)
-	touch := func(id aggregate.ID) {
-		address, isNew := all[id].address, uint32(0)
-		if address == 0 {
-			address, isNew = first+count*stride, 1
-		}
-		all[id].address, touched[count] = address, id
-		count += isNew
-	}
-	for i := range steps {
-		if touch(steps[i].id); steps[i].op == abi.Merge {
-			touch(aggregate.ID(steps[i].other))
-		}
-	}
-	w.touched = touched[:count]
-	slots, _ := f.take(int(count) * int(stride))
+	w.touched = w.distinct(usedBy(steps, w.touched))
+	w.warmth = w.warmStates(w.touched)
+	all, stride := w.all, slotBytes(w.size)
+	slots, first := f.take(len(w.touched) * stride)
 	for i, id := range w.touched {
+		all[id].address = first + uint32(i*stride)
 		f.fill(slots, i, w.state(id), w.size)
 	}
+}
+
+func usedBy(steps []step, room []aggregate.ID) []aggregate.ID {
+	ids, count := slices.Grow(room[:0], 2*len(steps))[:2*len(steps)], 0
+	for i := range steps {
+		s, more := &steps[i], 1
+		if s.op == abi.Merge {
+			more = 2
+		}
+		ids[count], ids[count+1] = s.id, aggregate.ID(s.other)
+		count += more
+	}
+	return ids[:count]
+}
+
+// distinct keeps the last use of each, and spoils their addresses. Which that is cannot be predicted, so there is no
+// branch; and one loop that both read and wrote the marks would have each turn wait for the one before.
+func (w *incrementalFunction) distinct(ids []aggregate.ID) []aggregate.ID {
+	all, count := w.all, 0
+	for i, id := range ids {
+		all[id].address = uint32(i)
+	}
+	for i, id := range ids {
+		isLast := 0
+		if all[id].address == uint32(i) {
+			isLast = 1
+		}
+		ids[count] = id
+		count += isLast
+	}
+	return ids[:count]
 }
 
 func (w *incrementalFunction) write(f *frame, from, to int) {
@@ -72,7 +92,7 @@ func (w *incrementalFunction) write(f *frame, from, to int) {
 		s := &steps[i]
 		switch a := &all[s.id]; s.op {
 		case abi.Record:
-			a.next, a.written = max(a.next, filled), true
+			a.next, a.written = higher(a.next, filled), true
 			set(events.at(i), abi.Record, a.address, r.Time, r.Clock, abi.NoTime)
 		case abi.Merge:
 			other := &all[s.other]
@@ -89,7 +109,7 @@ func (w *incrementalFunction) merge(s *step, into, from *accumulator) abi.Op {
 	if from.next == broken && into.next != broken {
 		w.setFault(s.id, w.faults[aggregate.ID(s.other)])
 	}
-	if into.next = max(into.next, from.next); from.next == empty || into.next == broken {
+	if into.next = higher(into.next, from.next); from.next == empty || into.next == broken {
 		return abi.Skip
 	}
 	return abi.Merge

@@ -64,7 +64,7 @@ func (s script) play(batchSize int) ([]outcome, [][]byte) {
 			s.states = append(s.states, nil)
 		}
 		if c.Record != nil {
-			r := batch.Add(len(s.layout.Fields()))
+			r := batch.Add(len(s.layout.Fields()), nil, 0, record.NoTime)
 			r.Text, r.Time, r.Clock, s.records[i] = string(c.Record), c.Time, c.Clock, r
 			if err := projector.Project(r.Text, r.Fields, &batch.Arena); err != nil {
 				s.t.Fatal(err)

@@ -14,10 +14,10 @@ type Batch struct {
 	_       thread.Apart
 }
 
-// Add appends a record with that many absent fields and no clock.
-func (b *Batch) Add(fields int) *Record {
+// Add appends a record with that many absent fields.
+func (b *Batch) Add(fields int, origin *Origin, position, clock int64) *Record {
 	r := &b.records.take(1)[0]
-	r.Fields, r.Clock = b.values.take(fields), NoTime
+	r.Fields, r.Origin, r.Position, r.Clock = b.values.take(fields), origin, position, clock
 	b.Records = append(b.Records, r)
 	return r
 }

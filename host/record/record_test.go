@@ -22,7 +22,7 @@ func TestBatchKeepsItsRecordsAndThenReusesThem(t *testing.T) {
 	fill := func() {
 		batch.Reset()
 		for i := range int64(500) {
-			r := batch.Add(2)
+			r := batch.Add(2, nil, 0, NoTime)
 			if !r.Fields[0].IsAbsent() || !r.Fields[1].IsAbsent() || r.Clock != NoTime || r.Text != "" {
 				t.Fatalf("record %d starts as %+v", i, r)
 			}

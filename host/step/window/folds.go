@@ -31,7 +31,7 @@ type tail struct {
 
 func (h *hopping) mergeFolds(into aggregate.ID, p *panes, start int64) {
 	block, end := h.size/h.every*h.every, start+h.size
-	cut := floor(start-h.offset-1, block) + block + h.offset
+	cut := floor(start-h.starts.offset-1, block) + block + h.starts.offset
 	if f := p.folds; f == nil || f.owner != h.using || f.cut != cut || f.from > start || f.until > end {
 		p.dropFolds()
 		p.folds = h.fold(p, start, cut)

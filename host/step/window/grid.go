@@ -17,14 +17,14 @@ type Grid struct {
 	zone *time.Location
 	// start and end are those of the last calendar window that was worked out.
 	start, end int64
-	// latest is the start of a recent window of fixed length.
-	latest int64
+	// starts are those of windows of a fixed length.
+	starts ruler
 }
 
 // NewGrid returns the grid of a tumbling window.
 func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
 	if span.Unit == pipeline.Milliseconds {
-		return Grid{span: span, offset: offset, latest: offset}, nil
+		return Grid{span: span, offset: offset, starts: newRuler(span.Count, offset)}, nil
 	}
 	location, err := timestamp.Zone(zone)
 	return Grid{span: span, offset: offset, zone: location}, err
@@ -32,13 +32,13 @@ func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
 
 // FixedGrid returns the grid of windows of one length, counted from 1970.
 func FixedGrid(sizeMs int64) Grid {
-	return Grid{span: pipeline.Span{Count: sizeMs, Unit: pipeline.Milliseconds}}
+	return Grid{span: pipeline.Span{Count: sizeMs, Unit: pipeline.Milliseconds}, starts: newRuler(sizeMs, 0)}
 }
 
 // Window returns the window that holds a time.
 func (g *Grid) Window(ms int64) (start, end int64) {
 	if g.zone == nil {
-		start = floor(ms-g.offset, g.span.Count) + g.offset
+		start = g.starts.mark(ms)
 		return start, start + g.span.Count
 	}
 	if ms < g.start || ms >= g.end {
@@ -61,20 +61,13 @@ func (g *Grid) Starts(items []flow.Item, indexes []uint32, into []int64) {
 	for n, i := range indexes {
 		into[n] = items[i].Record.Time
 	}
-	// Most are in the latest window or the one before, which saves a division. Which of the two cannot be predicted.
-	latest, size := g.latest, g.span.Count
-	for n, time := range into[:len(indexes)] {
-		start := latest
-		if time < start {
-			start -= size
+	for n, time := range into[:len(indexes)] { // Apart from the loop above, whose cache misses then overlap.
+		if g.zone == nil {
+			into[n] = g.starts.mark(time)
+		} else {
+			into[n], _ = g.Window(time)
 		}
-		if g.zone != nil || uint64(time-start) >= uint64(size) {
-			start, _ = g.Window(time)
-			latest = start
-		}
-		into[n] = start
 	}
-	g.latest = latest
 }
 
 const dayMs = 24 * 60 * 60 * 1000
@@ -123,13 +116,4 @@ func (g *Grid) wall(ms int64) int64 { return ms + g.zoneOffset(ms) }
 func (g *Grid) zoneOffset(ms int64) int64 {
 	_, seconds := time.UnixMilli(ms).In(g.zone).Zone()
 	return int64(seconds) * 1000
-}
-
-// floor rounds down to a multiple, also before 1970.
-func floor(n, multiple int64) int64 {
-	rest := n % multiple
-	if rest < 0 {
-		rest += multiple
-	}
-	return n - rest
 }

@@ -54,19 +54,24 @@ func TestCalendarWindowsTileTime(t *testing.T) {
 	}
 }
 
-func TestStartsAgreeWithWindow(t *testing.T) {
+func TestFixedWindowsHoldTheirTime(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 200 {
-		size := 1 + random.Int64N(50)
-		grid, _ := NewGrid(pipeline.Span{Count: size, Unit: pipeline.Milliseconds}, random.Int64N(2*size)-size, "")
+	for range 2000 {
+		size := 1 + random.Int64N(1<<random.IntN(48))
+		offset := random.Int64N(2*size) - size
+		grid, _ := NewGrid(pipeline.Span{Count: size, Unit: pipeline.Milliseconds}, offset, "")
 		items, indexes, starts := make([]flow.Item, 100), make([]uint32, 100), make([]int64, 100)
 		for i := range items {
-			items[i].Record, indexes[i] = &record.Record{Time: int64(i) - 50 + random.Int64N(3*size)}, uint32(i)
+			time := record.MinTime + random.Int64N(record.MaxTime-record.MinTime)
+			if i%2 == 0 { // On a boundary, or next to one.
+				time += offset - time%size + random.Int64N(3) - 1
+			}
+			items[i].Record, indexes[i] = &record.Record{Time: time}, uint32(i)
 		}
 		grid.Starts(items, indexes, starts)
-		for i, item := range items {
-			if want, _ := grid.Window(item.Record.Time); starts[i] != want {
-				t.Fatalf("%d is in the window of %d ms at %d, want %d", item.Record.Time, size, starts[i], want)
+		for i, start := range starts {
+			if time := items[i].Record.Time; (start-offset)%size != 0 || time < start || time >= start+size {
+				t.Fatalf("%d is given the window of %d ms at %d, with the offset %d", time, size, start, offset)
 			}
 		}
 	}

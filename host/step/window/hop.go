@@ -14,26 +14,27 @@ import (
 
 // hops is the arithmetic of overlapping windows, each known by its start.
 type hops struct {
-	size, every, offset int64
+	size, every int64
+	starts      ruler
 	// cut is how long after the start of one window another ends.
 	cut int64
 }
 
 func hopsOf(config *pipeline.Window) hops {
-	return hops{config.Hop.Size, config.Hop.Every, config.Offset, config.Hop.Size % config.Hop.Every}
+	return hops{config.Hop.Size, config.Hop.Every, newRuler(config.Hop.Every, config.Offset), config.Hop.Size % config.Hop.Every}
 }
 
 // last is the latest window that holds a time.
-func (h hops) last(time int64) int64 { return floor(time-h.offset, h.every) + h.offset }
+func (h *hops) last(time int64) int64 { return h.starts.mark(time) }
 
 // first is the earliest window that holds a time.
-func (h hops) first(time int64) int64 { return h.last(time-h.size) + h.every }
+func (h *hops) first(time int64) int64 { return h.last(time-h.size) + h.every }
 
 // firstOpen is the earliest window that a watermark has not closed.
-func (h hops) firstOpen(watermark int64) int64 { return h.first(max(watermark, record.MinTime-1) + 1) }
+func (h *hops) firstOpen(watermark int64) int64 { return h.first(max(watermark, record.MinTime-1) + 1) }
 
 // pane is the start of the stretch around a time in which no window starts or ends.
-func (h hops) pane(time int64) int64 {
+func (h *hops) pane(time int64) int64 {
 	start := h.last(time)
 	if end := start + h.cut; time >= end {
 		return end
@@ -101,7 +102,9 @@ func (h *hopping) usePanes(p *panes) {
 
 func (h *hopping) Warm(entries []*key.Entry[panes]) (read int64) {
 	for _, e := range entries {
-		read += e.Item.Warm()
+		if read += e.Item.Warm(); e.Item.older != nil { // The end of an entry may lie in another line.
+			read++
+		}
 	}
 	return read
 }
