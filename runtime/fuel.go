@@ -17,8 +17,6 @@ const (
 	sliceFuel = 1 << 15
 	// callTime bounds a call with the default fuel, since code can be written so that each unit is slow.
 	callTime = 3 * time.Second
-	// longestSlice is the most that one slice counts for. Beyond that, the process was probably suspended.
-	longestSlice = time.Second
 )
 
 // tank holds the fuel of the current call.
@@ -26,8 +24,7 @@ type tank struct {
 	gauge     api.MutableGlobal // the slice that the guest is burning
 	allowance int64
 	reserve   int64
-	elapsed   time.Duration
-	refuelled time.Time // zero during the first slice, so that a short call never reads the clock
+	stopwatch
 }
 
 func (t *tank) fill(fuel int64) {
@@ -52,12 +49,7 @@ func (in *Instance) burn(fuel int64) {
 	if t.reserve += left; t.reserve < 0 {
 		panic(&Trap{Reason: OutOfFuel, Message: fmt.Sprintf("one call burnt %d units; look for an endless loop, or raise its fuel", t.allowance)})
 	}
-	now := time.Now()
-	if !t.refuelled.IsZero() {
-		t.elapsed += min(now.Sub(t.refuelled), longestSlice)
-	}
-	t.refuelled = now
-	if limit := callTime.Seconds() * max(1, float64(in.module.limits.Fuel)/DefaultFuel); t.elapsed.Seconds() > limit {
+	if limit := callTime.Seconds() * max(1, float64(in.module.limits.Fuel)/DefaultFuel); t.lap().Seconds() > limit {
 		panic(&Trap{Reason: OutOfTime, Message: fmt.Sprintf("one call ran for %.0f s; look for an endless loop, or raise its fuel", limit)})
 	}
 	t.pour()
