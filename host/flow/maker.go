@@ -70,12 +70,12 @@ func (m *Maker) Make(text []byte, like *record.Record) (*record.Record, Port) {
 		slots = len(m.shape.Fields())
 	}
 	r := m.results.Add(slots, like.Origin, like.Position, like.Clock)
-	r.Text, r.Time = m.results.Keep(text), like.Time
-	if m.projector != nil {
-		if err := m.projector.Project(r.Text, r.Fields, &m.results.Arena); err != nil {
-			r.Fault, _ = errors.AsType[*record.Fault](err)
-			return m.Reject(r, r.Fault), Rejected
-		}
+	var err error
+	if r.Time = like.Time; m.projector == nil {
+		r.Text = m.results.Keep(text)
+	} else if r.Text, err = m.projector.ProjectCopy(text, r.Fields, &m.results.Arena); err != nil {
+		r.Fault, _ = errors.AsType[*record.Fault](err)
+		return m.Reject(r, r.Fault), Rejected
 	}
 	return r, Results
 }

@@ -2,12 +2,10 @@ package format
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"wasmflow/host/format/csv"
-	"wasmflow/host/jsonscan"
 	"wasmflow/host/record"
 )
 
@@ -32,14 +30,12 @@ type column struct {
 	// lead is a comma, the quoted name and a colon.
 	lead    string
 	unnamed bool
-	// slot is that of the FIELD with this name, or -1. No path leads into a cell.
-	slot int
 }
 
 func newTable(header csv.Header, options *Options) table {
 	t := table{Splitter: header.Splitter(), header: header, decimal: header.Decimal(options.Decimal)}
 	for _, c := range header.Columns() {
-		t.columns = append(t.columns, column{"," + string(record.AppendString(nil, c.Name)) + ":", c.Unnamed, slices.Index(options.Fields, c.Name)})
+		t.columns = append(t.columns, column{"," + string(record.AppendString(nil, c.Name)) + ":", c.Unnamed})
 	}
 	t.tooLong = &record.Fault{
 		Reason:     "the CSV row has more cells than the header; quote cells that hold the separator",
@@ -84,17 +80,8 @@ func (d *Decoder) csvRows(header, data string) {
 		case t.Filled() == 0 || trim(row) == "" || t.Columns > 1 && row == t.header.Row():
 		case !utf8.ValidString(row):
 			d.reject(row, notUTF8)
-		case d.arrayProjector != nil:
-			if text, fault := d.rowText(nil); fault != nil {
-				d.reject(row, fault)
-			} else {
-				d.unnest(text)
-			}
 		default:
-			r := d.add()
-			if r.Text, r.Fault = d.rowText(r.Fields); r.Fault != nil {
-				r.Text = row
-			}
+			d.csvRow(row)
 		}
 		d.at.position += d.at.step * int64(1+strings.Count(row, "\n"))
 		data = data[length:]
@@ -108,8 +95,25 @@ func withoutLineEnd(row string) string {
 	return row
 }
 
-// rowText writes the row in hand as JSON, and sets the fields from its cells, so that the JSON need not be parsed.
-func (d *Decoder) rowText(fields []record.Value) (string, *record.Fault) {
+// csvRow adds the records of the row in hand.
+func (d *Decoder) csvRow(row string) {
+	if fault := d.writeRow(); fault != nil {
+		d.reject(row, fault)
+		return
+	}
+	if d.arrayProjector != nil {
+		d.unnest(d.batch.Keep(d.scratch))
+		return
+	}
+	var err error
+	r := d.add()
+	if r.Text, err = d.projector.ProjectCopy(d.scratch, r.Fields, &d.batch.Arena); err != nil {
+		r.Fault = faultOf(err)
+	}
+}
+
+// writeRow writes the row in hand into scratch, as JSON.
+func (d *Decoder) writeRow() *record.Fault {
 	text, cells := d.scratch[:0], d.table.Cells
 	for i := range d.table.columns {
 		column, cell := &d.table.columns[i], ""
@@ -120,24 +124,18 @@ func (d *Decoder) rowText(fields []record.Value) (string, *record.Fault) {
 			continue
 		}
 		text = append(text, column.lead...)
-		value, wanted := record.NullValue(), column.slot >= 0 && fields != nil
 		switch number, ambiguous := d.table.decimal.Number(cell); {
 		case ambiguous:
-			return "", &record.Fault{Reason: ambiguousNumber, Detail: cell + " in column " + column.lead[1:len(column.lead)-1], Unreadable: true}
+			return &record.Fault{Reason: ambiguousNumber, Detail: cell + " in column " + column.lead[1:len(column.lead)-1], Unreadable: true}
 		case cell == "":
 			text = append(text, "null"...)
 		case number != "":
-			if text = append(text, number...); wanted {
-				value, _ = jsonscan.Parse(number)
-			}
+			text = append(text, number...)
 		default:
-			text, value = record.AppendString(text, cell), record.StringValue(cell)
-		}
-		if wanted {
-			fields[column.slot] = value
+			text = record.AppendString(text, cell)
 		}
 	}
 	text[0] = '{' // In place of the first comma. A row that is not empty has one.
 	d.scratch = append(text, '}')
-	return d.batch.Keep(d.scratch), nil
+	return nil
 }

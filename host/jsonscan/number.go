@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"wasmflow/host/record"
+	"wasmflow/host/word"
 )
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
@@ -39,8 +40,8 @@ func numberEnd(s string, i int) int {
 
 func digitsEnd(s string, i int) int {
 	for {
-		if marks := notDigit(word(s, i)); marks != 0 {
-			return i + firstMark(marks)
+		if marks := word.NotDigit(word.Padded(s, i)); marks != 0 {
+			return i + word.FirstMark(marks)
 		}
 		i += 8
 	}
@@ -49,9 +50,9 @@ func digitsEnd(s string, i int) int {
 // appendDigits reads the digits at i onto the end of n, which wraps if there are too many.
 func appendDigits(n uint64, s string, i int) (_ uint64, end int) {
 	for {
-		w := word(s, i)
-		count := firstMark(notDigit(w))
-		n = n*powersOfTen[count] + decimal(w, count)
+		w := word.Padded(s, i)
+		count := word.FirstMark(word.NotDigit(w))
+		n = n*powersOfTen[count] + word.Decimal(w, count)
 		if i += count; count < 8 {
 			return n, i
 		}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"wasmflow/host/record"
+	"wasmflow/host/word"
 )
 
 // plainReach is how far past a brace or comma a short lead, sixteen digits and what ends them can lie.
@@ -18,7 +19,7 @@ func plainMembers(s string, i int, l *lead, known *shape, into []record.Value) (
 		if i, l, atValue = expectedMembers(s, i, l, into); atValue || s[i] == '}' || i > len(s)-plainReach || known.byHash == nil {
 			return i, l, atValue
 		}
-		first, second := load(s, i+1), load(s, i+9)
+		first, second := word.Load(s, i+1), word.Load(s, i+9)
 		other := known.byHash[hashLead(first, second)]
 		if !other.isShort(first, second) {
 			return i, l, false
@@ -30,31 +31,31 @@ func plainMembers(s string, i int, l *lead, known *shape, into []record.Value) (
 // expectedMembers is plainMembers for those that come in the same order as last time. Most of the time of a run is
 // spent here. It makes no calls, so all stays in registers, and it keeps away from the end, so it needs few checks.
 func expectedMembers(s string, i int, l *lead, into []record.Value) (_ int, _ *lead, atValue bool) {
-	for i <= len(s)-plainReach && l.next.isShort(load(s, i+1), load(s, i+9)) {
+	for i <= len(s)-plainReach && l.next.isShort(word.Load(s, i+1), word.Load(s, i+9)) {
 		l = l.next
 		start := i + l.reach
-		w := load(s, start)
+		w := word.Load(s, start)
 		if byte(w)-'1' < 9 {
-			if marks := notDigit(w); marks != 0 {
+			if marks := word.NotDigit(w); marks != 0 {
 				mark := bits.TrailingZeros64(marks)
 				if i = start + mark>>3; uint(l.slot) < uint(len(into)) {
-					into[l.slot] = record.IntValue(int64(eightDigits(w << ((71 - mark) & 63))))
+					into[l.slot] = record.IntValue(int64(word.EightDigits(w << ((71 - mark) & 63))))
 				}
 			} else {
-				rest := load(s, start+8)
-				if marks = notDigit(rest); marks == 0 {
+				rest := word.Load(s, start+8)
+				if marks = word.NotDigit(rest); marks == 0 {
 					return start, l, true
 				}
-				digits := firstMark(marks)
+				digits := word.FirstMark(marks)
 				if i = start + 8 + digits; uint(l.slot) < uint(len(into)) {
-					into[l.slot] = record.IntValue(int64(eightDigits(w)*powersOfTen[digits&15] + decimal(rest, digits)))
+					into[l.slot] = record.IntValue(int64(word.EightDigits(w)*powersOfTen[digits&15] + word.Decimal(rest, digits)))
 				}
 			}
 		} else {
 			if byte(w) != '"' {
 				return start, l, true
 			}
-			if i = plainEnd(s, start+1); i > len(s)-2 || peek(s, i) != '"' {
+			if i = word.PlainEnd(s, start+1); i > len(s)-2 || peek(s, i) != '"' {
 				return start, l, true
 			}
 			if uint(l.slot) < uint(len(into)) {

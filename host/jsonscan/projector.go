@@ -93,6 +93,13 @@ func (p *Projector) ProjectLine(data string, into []record.Value, arena *record.
 	return end, p.finish(into)
 }
 
+// ProjectCopy is Project for a copy, in the arena, of one line. That is quicker, since the copy has room after its end.
+func (p *Projector) ProjectCopy(line []byte, into []record.Value, arena *record.Arena) (kept string, err error) {
+	kept = arena.KeepLine(line, plainReach)
+	_, err = p.ProjectLine(kept, into, arena)
+	return kept[:len(line)], err
+}
+
 func (p *Projector) begin(t *tree, arena *record.Arena) {
 	if p.tree != t || p.arena != arena { // Storing a pointer is costly while the collector runs.
 		p.tree, p.arena = t, arena

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"wasmflow/host/record"
+	"wasmflow/host/word"
 )
 
 // shape is what has been learnt from the objects found at one place. Records mostly repeat the one before, so each
@@ -56,7 +57,7 @@ func (l *lead) isAt(s string, i int) bool {
 
 // hashLead hashes two words up to the first colon.
 func hashLead(first, second uint64) uint64 {
-	inFirst, inSecond := colons(first), colons(second)
+	inFirst, inSecond := word.Colons(first), word.Colons(second)
 	if inFirst != 0 {
 		second = 0
 	}
@@ -66,7 +67,7 @@ func hashLead(first, second uint64) uint64 {
 // recall finds the lead at s[i:] by its hash, or returns nil.
 func (h *shape) recall(s string, i int) *lead {
 	if h.byHash != nil {
-		if l := h.byHash[hashLead(word(s, i), word(s, i+8))]; l.isAt(s, i) {
+		if l := h.byHash[hashLead(word.Padded(s, i), word.Padded(s, i+8))]; l.isAt(s, i) {
 			return l
 		}
 	}
@@ -89,7 +90,7 @@ func (h *shape) learn(s string, start, end int, member *node) *lead {
 	} else if member != nil {
 		l.slot = member.slot
 	}
-	first, second := word(s, start), word(s, start+8)
+	first, second := word.Padded(s, start), word.Padded(s, start+8)
 	h.byHash[hashLead(first, second)] = l
 	if length <= 16 {
 		l.mask = [2]uint64{1<<uint(8*length) - 1, 1<<uint(8*max(length-8, 0)) - 1}

@@ -4,40 +4,32 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"wasmflow/host/word"
 )
 
 // stringEnd checks the string whose opening quote is at i.
 func stringEnd(s string, i int) (end int, escaped bool) {
-	if i = plainEnd(s, i+1); at(s, i) == '"' {
+	if i = word.PlainEnd(s, i+1); at(s, i) == '"' {
 		return i + 1, false
 	}
 	return restOfString(s, i)
-}
-
-// plainEnd passes over ASCII that stands for itself in a string. It may stop early in the last eight bytes of s.
-func plainEnd(s string, i int) int {
-	for ; i <= len(s)-8; i += 8 {
-		if marks := notPlain(load(s, i)); marks != 0 {
-			return i + firstMark(marks)
-		}
-	}
-	return i
 }
 
 // restOfString checks a string from i, which is between two of its characters.
 func restOfString(s string, i int) (end int, escaped bool) {
 	start, seen := i, uint64(0)
 	for {
-		w := word(s, i)
+		w := word.Padded(s, i)
 		seen |= w
-		marks := notPlain(w) &^ w
+		marks := word.NotPlain(w) &^ w
 		if marks == 0 {
 			i += 8
 			continue
 		}
-		switch i += firstMark(marks); at(s, i) {
+		switch i += word.FirstMark(marks); at(s, i) {
 		case '"':
-			if seen&topBits != 0 && !utf8.ValidString(s[start:i]) {
+			if seen&word.TopBits != 0 && !utf8.ValidString(s[start:i]) {
 				return fail(badUTF8, start+validPrefix(s[start:i])), false
 			}
 			return i + 1, escaped

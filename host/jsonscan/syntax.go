@@ -1,6 +1,9 @@
 package jsonscan
 
-import "wasmflow/host/limits"
+import (
+	"wasmflow/host/limits"
+	"wasmflow/host/word"
+)
 
 // syntax is the set of bytes that are white space, which is all that a line of JSON and a whole text differ in.
 type syntax uint64
@@ -9,6 +12,14 @@ const (
 	oneLine  syntax = 1<<' ' | 1<<'\t' | 1<<'\r'
 	anyLines syntax = oneLine | 1<<'\n'
 )
+
+// at is s[i], or zero past the end.
+func at(s string, i int) byte {
+	if uint(i) < uint(len(s)) {
+		return s[i]
+	}
+	return 0
+}
 
 func (x syntax) space(s string, i int) int {
 	for uint(i) < uint(len(s)) && s[i] <= ' ' && x>>(s[i]&63)&1 != 0 {
@@ -84,7 +95,7 @@ func (x syntax) name(s string, i int) (quoted string, escaped bool, next int) {
 	if at(s, i) != '"' {
 		return "", false, fail(wantName, i)
 	}
-	end := plainEnd(s, i+1) + 1
+	end := word.PlainEnd(s, i+1) + 1
 	if at(s, end-1) != '"' {
 		if end, escaped = restOfString(s, end-1); end < 0 {
 			return "", false, end

@@ -45,6 +45,14 @@ func (a *Arena) Keep(text []byte) string {
 	return Borrow(kept)
 }
 
+// KeepLine is Keep, and returns the copy with a newline and then so many bytes that mean nothing and may change.
+func (a *Arena) KeepLine(text []byte, slack int) string {
+	kept := a.bytes.take(len(text) + 1 + slack)
+	kept[copy(kept, text)] = '\n'
+	a.bytes.used -= slack
+	return Borrow(kept)
+}
+
 // Reset frees all text for reuse.
 func (a *Arena) Reset() { a.bytes.reset() }
 

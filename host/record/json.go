@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"unicode/utf8"
+
+	"wasmflow/host/word"
 )
 
 // AppendJSON appends the value as JSON. NaN and the infinities, which JSON lacks, become null.
@@ -42,7 +44,7 @@ func AppendString(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	plain := 0
-	for i := 0; i < len(text); i++ {
+	for i := word.PlainEnd(text, 0); i < len(text); i = word.PlainEnd(text, i+1) {
 		c := text[i]
 		if c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
 			continue

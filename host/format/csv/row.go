@@ -65,11 +65,11 @@ func (s *Splitter) Split(text string, final bool) (length int, verdict Verdict) 
 				return badQuote, BadQuote
 			}
 		} else {
-			start := i
-			for i < end && text[i] != s.Separator {
-				i++
+			length := strings.IndexByte(text[i:end], s.Separator)
+			if length < 0 {
+				length = end - i
 			}
-			cell.Text = trimSpaces(text[start:i])
+			cell.Text, i = trimSpaces(text[i:i+length]), i+length
 		}
 		if len(s.Cells) < s.Columns {
 			s.Cells = append(s.Cells, cell)

@@ -84,7 +84,8 @@ func stored(t testing.TB, b *broker.Broker, name, lineage string) (messages []je
 		if messages = nil; err != nil || found.CachedInfo().State.Msgs == 0 {
 			return err
 		}
-		consumer, err := found.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy})
+		_ = found.DeleteConsumer(ctx, "stored") // That of an earlier attempt could be all that the stream allows.
+		consumer, err := found.CreateConsumer(ctx, jetstream.ConsumerConfig{Name: "stored", AckPolicy: jetstream.AckNonePolicy})
 		if err != nil {
 			return err
 		}
