@@ -17,19 +17,36 @@ func Close(text []byte, bracket byte) []byte {
 
 // Reopen appends an object without its closing brace and without the members of those names, ready for more members.
 func Reopen(dst []byte, object string, without []string) []byte {
-	mayHave := func(name string) bool { return strings.Contains(object, name) }
-	if strings.IndexByte(object, '\\') < 0 && !slices.ContainsFunc(without, mayHave) {
-		open := strings.TrimRight(object[:strings.LastIndexByte(object, '}')], " \t\r")
-		if dst = append(dst, open...); open[len(open)-1] == '{' {
-			return dst
-		}
-		return append(dst, ',')
-	}
 	dst = append(dst, '{')
+	if rest := object[strings.IndexByte(object, '{')+1:]; lacks(rest, without) {
+		return appendRest(dst, rest)
+	}
 	for member := range jsonscan.Members(object) {
 		if !slices.Contains(without, member.Name) {
 			dst = append(append(append(append(dst, member.Quoted...), ':'), member.Text...), ',')
+		} else if rest := object[member.Start+len(member.Text):]; lacks(rest, without) {
+			return appendRest(dst, rest)
 		}
 	}
 	return dst
+}
+
+// lacks reports whether a search, which is much quicker than parsing, rules out that some JSON has one of the names.
+func lacks(text string, names []string) bool {
+	return strings.IndexByte(text, '\\') < 0 && !slices.ContainsFunc(names, func(name string) bool { return strings.Contains(text, name) })
+}
+
+// appendRest appends the members from a place between two to the end of an object, each followed by a comma.
+func appendRest(dst []byte, rest string) []byte {
+	start, end := 0, strings.LastIndexByte(rest, '}')
+	for start < end && rest[start] != '"' {
+		start++
+	}
+	if start == end {
+		return dst
+	}
+	for rest[end-1] <= ' ' {
+		end--
+	}
+	return append(append(dst, rest[start:end]...), ',')
 }

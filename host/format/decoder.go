@@ -67,6 +67,10 @@ func NewDecoder(options Options) *Decoder {
 func (d *Decoder) Decode(chunk *source.Chunk, batch *record.Batch) {
 	d.batch = batch
 	d.at = place{origin: chunk.Origin, position: chunk.Start.Position, clock: record.NoTime, step: 1}
+	if lines := chunk.End.Position - chunk.Start.Position; len(chunk.Messages) == 0 {
+		const shortLine = 32 // Shorter ones may well be blank.
+		batch.Reserve(int(min(max(lines, 0), int64(len(chunk.Data)/shortLine))), len(d.options.Fields))
+	}
 	switch {
 	case d.options.Plugin != nil:
 		d.callPlugin(chunk)

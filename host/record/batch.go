@@ -1,6 +1,10 @@
 package record
 
-import "wasmflow/host/thread"
+import (
+	"slices"
+
+	"wasmflow/host/thread"
+)
 
 // Batch owns records, their fields and any text that had to be written for them. Reset makes all of it free for
 // reuse, so a steady flow allocates nothing.
@@ -20,6 +24,13 @@ func (b *Batch) Add(fields int, origin *Origin, position, clock int64) *Record {
 	r.Fields, r.Origin, r.Position, r.Clock = b.values.take(fields), origin, position, clock
 	b.Records = append(b.Records, r)
 	return r
+}
+
+// Reserve makes room for so many records in an empty batch, which would otherwise leave as much again as garbage.
+func (b *Batch) Reserve(records, fields int) {
+	b.Records = slices.Grow(b.Records, records)
+	b.records.reserve(records)
+	b.values.reserve(records * fields)
 }
 
 // Reset forgets the records. Clearing them in one sweep also takes their memory back from the core that read them last,
@@ -68,6 +79,12 @@ func (p *pool[T]) take(n int) []T {
 	}
 	p.used += n
 	return p.block[p.used-n : p.used : p.used]
+}
+
+func (p *pool[T]) reserve(n int) {
+	if n > len(p.block) {
+		p.block = make([]T, n+n/8)
+	}
 }
 
 func (p *pool[T]) reset() { p.used = 0 }

@@ -3,6 +3,8 @@
 package sequencer
 
 import (
+	"slices"
+
 	"wasmflow/host/flow"
 	"wasmflow/host/record"
 	"wasmflow/host/watermark"
@@ -125,6 +127,7 @@ func (s *Sequencer) begin(cut *Cut) {
 }
 
 func (s *Sequencer) end(supply Supply, cut *Cut) {
+	cut.Takes = slices.Grow(cut.Takes, len(s.visited))
 	for _, l := range s.visited {
 		l.Settle()
 		l.report(supply)
