@@ -73,6 +73,7 @@ func (f *feed) start() {
 }
 
 func (f *feed) read() {
+	thread.Deepen()
 	if f.Kind == File { // A live log must be read promptly, and leaves the cores idle anyway.
 		f.intake.threads.Lend()
 	}

@@ -2,6 +2,7 @@
 package thread
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -42,7 +43,10 @@ func (p *Pool) Run(parts int, work func(part int)) {
 	j.done.Add(parts)
 	p.job.Store(j)
 	for range parts - 1 {
-		go p.take(j)
+		go func() {
+			Deepen()
+			p.take(j)
+		}()
 	}
 	Offer()
 	p.take(j)
@@ -74,3 +78,11 @@ type Apart [128]byte
 // Offer lets an idle core have the goroutine that the caller has just started. Go keeps the latest for the caller's
 // core, and another takes it only after a sleep, of about 60 µs on Linux.
 func Offer() { go func() {}() }
+
+// Deepen gives a new goroutine the stack that a call into a plugin needs. Growing it later takes time for each frame.
+//
+//go:noinline
+func Deepen() {
+	var room [12 << 10]byte
+	runtime.KeepAlive(&room)
+}
