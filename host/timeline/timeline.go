@@ -71,8 +71,12 @@ func (t *Timeline[T]) Ceiling(time int64) *Point[T] {
 		return nil
 	}
 	// Mostly it is one of the last two, and which cannot be predicted.
-	if before := max(n-1, 0); last[before].Time >= time {
-		n = before
+	if n > 0 {
+		back := 0
+		if last[n-1].Time >= time {
+			back = 1
+		}
+		n -= back
 	}
 	if t.earlier == nil && (n == 0 || last[n-1].Time < time) {
 		return &last[n]

@@ -3,6 +3,7 @@ package window
 import (
 	"math"
 
+	"wasmflow/host/aggregate"
 	"wasmflow/host/flow"
 	"wasmflow/host/key"
 	"wasmflow/host/keyed"
@@ -224,16 +225,27 @@ func (h *hopping) giveWindow(e *key.Entry[panes], l layer, start int64, firing f
 	if start < l.from || start > l.to {
 		return
 	}
+	folded := h.size > fewPanes*h.every && h.using.accumulators.Bounded()
+	if first := l.First(); !folded && firing == onTime && h.lateness == 0 && first.Time >= start && first.Time < start+h.every {
+		// No other window needs this pane, so the rest can be merged into it.
+		h.mergePanes(first.Item.id, l, first.Time+1, start+h.size)
+		h.give(first.Item.id, e.Key, start, start+h.size, firing)
+		return
+	}
 	id := h.using.new()
-	if h.size > fewPanes*h.every && h.using.accumulators.Bounded() {
+	if folded {
 		h.mergeFolds(id, l.panes, start)
 	} else {
-		for pane := range l.Between(start, start+h.size-1) {
-			h.using.accumulators.Merge(id, pane.Item.id)
-		}
+		h.mergePanes(id, l, start, start+h.size)
 	}
 	h.give(id, e.Key, start, start+h.size, firing)
 	h.using.free(id)
+}
+
+func (h *hopping) mergePanes(into aggregate.ID, l layer, from, until int64) {
+	for pane := range l.Between(from, until-1) {
+		h.using.accumulators.Merge(into, pane.Item.id)
+	}
 }
 
 func (h *hopping) Save(e *key.Entry[panes], w *wire.Writer) {
