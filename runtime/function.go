@@ -72,7 +72,8 @@ func (f *Function) Call(fuel int64, args ...uint64) (uint64, error) {
 	in.tank.fill(min(fuel, in.module.limits.Fuel))
 	in.running, in.memory.refused = f, false
 	err := f.code.CallWithStack(in.ctx, f.values)
-	if in.tank.stop(); f.tooDeep() {
+	in.tank.stop()
+	if f.tooDeep() {
 		f.forget()
 	}
 	if err != nil {

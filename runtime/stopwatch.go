@@ -37,5 +37,6 @@ func (s *stopwatch) lap() time.Duration {
 func (s *stopwatch) stop() {
 	if s.tied {
 		goruntime.UnlockOSThread()
+		s.tied = false
 	}
 }

@@ -61,7 +61,7 @@ func (m *Maker) survey() {
 	}
 }
 
-// Make returns a record with that text and all else of like, and the port that it leaves by. That is Rejected, with an
+// Make returns a record with that line of text and all else of like, and the port that it leaves by. That is Rejected, with an
 // entry in place of the record, if the text goes past a limit.
 func (m *Maker) Make(text []byte, like *record.Record) (*record.Record, Port) {
 	m.freshen()

@@ -21,10 +21,14 @@ func Reopen(dst []byte, object string, without []string) []byte {
 	if rest := object[strings.IndexByte(object, '{')+1:]; lacks(rest, without) {
 		return appendRest(dst, rest)
 	}
+	left := len(without)
 	for member := range jsonscan.Members(object) {
 		if !slices.Contains(without, member.Name) {
 			dst = append(append(append(append(dst, member.Quoted...), ':'), member.Text...), ',')
-		} else if rest := object[member.Start+len(member.Text):]; lacks(rest, without) {
+			continue
+		}
+		left--
+		if rest := object[member.Start+len(member.Text):]; left == 0 && lacks(rest, without) {
 			return appendRest(dst, rest)
 		}
 	}

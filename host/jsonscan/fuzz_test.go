@@ -97,6 +97,17 @@ func agree(t *testing.T, p *Projector, text string) {
 	}
 	checkProjection(t, line, got, err)
 
+	// What an earlier round has left in the arena lies after the copy.
+	arena.Keep([]byte(strings.Repeat(text, 4)))
+	arena.Reset()
+	clear(got)
+	kept, err := p.ProjectCopy([]byte(text), got, &arena)
+	if kept != text || err == nil && line != text {
+		t.Fatalf("%q was kept as %q, with the error %v", text, kept, err)
+	} else if line == text {
+		checkProjection(t, text, got, err)
+	}
+
 	want, valid := decode(text)
 	value, err := Parse(text)
 	if (err == nil) != (valid && !overflows(want)) || err == nil && !same(value, want) {

@@ -8,7 +8,7 @@ import (
 	"wasmflow/host/word"
 )
 
-// plainReach is how far past a brace or comma a short lead, sixteen digits and what ends them can lie.
+// plainReach is how far past a brace or comma a short lead and two words of its value can lie, with a byte to spare.
 const plainReach = 1 + 16 + 16 + 1
 
 // plainMembers reads on from the brace or comma at i for as long as it meets short leads that it knows, with plain

@@ -96,8 +96,11 @@ func (p *Projector) ProjectLine(data string, into []record.Value, arena *record.
 // ProjectCopy is Project for a copy, in the arena, of one line. That is quicker, since the copy has room after its end.
 func (p *Projector) ProjectCopy(line []byte, into []record.Value, arena *record.Arena) (kept string, err error) {
 	kept = arena.KeepLine(line, plainReach)
-	_, err = p.ProjectLine(kept, into, arena)
-	return kept[:len(line)], err
+	length, err := p.ProjectLine(kept, into, arena)
+	if kept = kept[:len(line)]; err == nil && length < len(line) {
+		err = refuse(kept, length, into)
+	}
+	return kept, err
 }
 
 func (p *Projector) begin(t *tree, arena *record.Arena) {

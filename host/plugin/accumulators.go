@@ -26,7 +26,7 @@ const (
 func higher(a, b status) status { return status(max(uint32(a), uint32(b))) }
 
 type accumulator struct {
-	// address is that of the state in the frame, or zero, and next is the status if the call succeeds.
+	// address is that of the state while it is in a frame, and next is the status if the call succeeds.
 	address      uint32
 	status, next status
 	// written is set if the call may change the state.
@@ -146,6 +146,7 @@ func wrongSize(saved, declared int) error {
 	return fmt.Errorf("a saved state has %d bytes and the plugin's has %d; give its state format a new version", saved, declared)
 }
 
+// warmStates reads in one tight loop, so that the cache misses overlap, and returns something that depends on the states.
 func (a *accumulators) warmStates(ids []aggregate.ID) (read int64) {
 	fixed, size := a.fixed, a.size
 	for i := 0; size > 0 && i < len(ids); i++ {

@@ -62,7 +62,7 @@ func usedBy(steps []step, room []aggregate.ID) []aggregate.ID {
 	return ids[:count]
 }
 
-// distinct keeps the last use of each, and spoils their addresses. Which that is cannot be predicted, so there is no
+// distinct keeps the last use of each, which it marks in its address. Which that is cannot be predicted, so there is no
 // branch; and one loop that both read and wrote the marks would have each turn wait for the one before.
 func (w *incrementalFunction) distinct(ids []aggregate.ID) []aggregate.ID {
 	all, count := w.all, 0

@@ -26,7 +26,7 @@ func (b *Batch) Add(fields int, origin *Origin, position, clock int64) *Record {
 	return r
 }
 
-// Reserve makes room for so many records in an empty batch, which would otherwise leave as much again as garbage.
+// Reserve sizes the batch for so many records. Growing as they come would leave as much again as garbage.
 func (b *Batch) Reserve(records, fields int) {
 	b.Records = slices.Grow(b.Records, records)
 	b.records.reserve(records)

@@ -65,11 +65,11 @@ func (s *Splitter) Split(text string, final bool) (length int, verdict Verdict) 
 				return badQuote, BadQuote
 			}
 		} else {
-			length := strings.IndexByte(text[i:end], s.Separator)
-			if length < 0 {
-				length = end - i
+			width := strings.IndexByte(text[i:end], s.Separator)
+			if width < 0 {
+				width = end - i
 			}
-			cell.Text, i = trimSpaces(text[i:i+length]), i+length
+			cell.Text, i = trimSpaces(text[i:i+width]), i+width
 		}
 		if len(s.Cells) < s.Columns {
 			s.Cells = append(s.Cells, cell)

@@ -226,8 +226,7 @@ func (h *hopping) giveWindow(e *key.Entry[panes], l layer, start int64, firing f
 		return
 	}
 	folded := h.size > fewPanes*h.every && h.using.accumulators.Bounded()
-	if first := l.First(); !folded && firing == onTime && h.lateness == 0 && first.Time >= start && first.Time < start+h.every {
-		// No other window needs this pane, so the rest can be merged into it.
+	if first := l.Ceiling(start); !folded && h.isLastUse(first.Time, start, firing) { // Merging into it saves a merge.
 		h.mergePanes(first.Item.id, l, first.Time+1, start+h.size)
 		h.give(first.Item.id, e.Key, start, start+h.size, firing)
 		return
@@ -240,6 +239,11 @@ func (h *hopping) giveWindow(e *key.Entry[panes], l layer, start int64, firing f
 	}
 	h.give(id, e.Key, start, start+h.size, firing)
 	h.using.free(id)
+}
+
+// isLastUse reports whether a pane is freed right after this result of a window that holds it.
+func (h *hopping) isLastUse(pane, window int64, firing firing) bool {
+	return firing == onTime && h.lateness == 0 && pane < window+h.every
 }
 
 func (h *hopping) mergePanes(into aggregate.ID, l layer, from, until int64) {

@@ -17,11 +17,15 @@ func newRuler(step, offset int64) ruler { return ruler{step, offset, math.MaxUin
 // mark returns the last at or before a time.
 func (r *ruler) mark(time int64) int64 {
 	n := time - r.offset
-	steps, _ := bits.Mul64(uint64(n), r.inverse)
-	if rest := n - int64(steps)*r.step; n >= 0 && rest < r.step { // The inverse was rounded down, so steps can be one short.
-		return time - rest
+	if n < 0 {
+		return floor(n, r.step) + r.offset
 	}
-	return floor(n, r.step) + r.offset
+	steps, _ := bits.Mul64(uint64(n), r.inverse)
+	rest := n - int64(steps)*r.step
+	if rest >= r.step { // The inverse was rounded down, so steps can be one short.
+		rest -= r.step
+	}
+	return time - rest
 }
 
 // floor rounds down to a multiple, also before 1970.
