@@ -45,6 +45,8 @@ type Cursor struct {
 	Check uint32 `json:"check,omitempty"`
 	// Header is the separator of a CSV file followed by its header row. In a chunk's Start it describes the Data.
 	Header string `json:"header,omitempty"`
+	// BareAt is set in a followed CSV file that has no row yet, to a time in Unix nanoseconds at which that was so.
+	BareAt int64 `json:"bare_at,omitempty,string"`
 	// Items is set in a JSON file that is not made of lines, and InArray between the brackets of its array.
 	Items   bool `json:"items,omitempty"`
 	InArray bool `json:"in_array,omitempty"`

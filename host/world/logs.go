@@ -67,9 +67,13 @@ func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine
 
 func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	spec := request.Source
+	options := file.Options{Source: spec.Name, Path: request.Name, Label: request.Former, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
+	if spec.Format.Plugin != nil {
+		options.Format = "plugin"
+	}
 	input := &engine.Input{Cursor: request.From, Kind: engine.File}
 	if request.First && w.Durable {
-		input.Cursor = file.Beginning(request.Name)
+		input.Cursor = file.Beginning(options)
 	}
 	if file.IsPipe(request.Name) {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
@@ -77,13 +81,9 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 		input.Kind = engine.Growing
 		if input.Anew = (w.SkipLost || request.Returned) && file.IsLost(request.Name, request.From); input.Anew {
 			w.warn(fmt.Sprintf("the file that was %q is gone, with any lines from %d on; one that takes its name is read from its start", request.Name, request.From.Position))
-			input.Cursor = file.Beginning(request.Name)
+			input.Cursor = file.Beginning(options)
 			input.Cursor.Header = request.From.Header
 		}
-	}
-	options := file.Options{Source: spec.Name, Path: request.Name, Label: request.Former, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
-	if spec.Format.Plugin != nil {
-		options.Format = "plugin"
 	}
 	input.Log = file.Open(options, input.Cursor)
 	return input

@@ -13,7 +13,7 @@ func Copies(paths []string, left []source.Cursor) map[string]int {
 		_, cursor, ok := peek(path, left[i])
 		_, _, was := parseIdentity(left[i].Identity)
 		_, _, is := parseIdentity(cursor.Identity)
-		return ok && (was != 0 && is == was || endsAt(path, left[i]))
+		return ok && (was != 0 && is == was || endsAt(path, left[i], ""))
 	})
 }
 

@@ -39,19 +39,35 @@ type Options struct {
 // Open returns the file's log from a cursor on. It touches nothing before the first Read.
 // Standard input cannot go back, so it starts afresh whatever the cursor.
 func Open(options Options, from source.Cursor) source.Log {
-	if options.Format == "" {
-		options.Format = "json"
-		if extension := strings.ToLower(filepath.Ext(unpackedName(options.Path))); extension == ".csv" || extension == ".tsv" {
-			options.Format = "csv"
+	return &log{options: options.withFormat(), from: from}
+}
+
+func (o Options) withFormat() Options {
+	if o.Format == "" {
+		o.Format = "json"
+		if extension := strings.ToLower(filepath.Ext(unpackedName(o.Path))); extension == ".csv" || extension == ".tsv" {
+			o.Format = "csv"
 		}
 	}
-	return &log{options: options, from: from}
+	return o
 }
 
 // Beginning is the start of the file that has the path now. Unlike the zero Cursor, it tells that file from one that
 // takes its name later. What is wrong with the file is left for Read to say.
-func Beginning(path string) source.Cursor {
-	_, cursor, _ := peek(path, source.Cursor{})
+func Beginning(options Options) source.Cursor {
+	if IsPipe(options.Path) {
+		return source.Cursor{}
+	}
+	r, _, err := openTail(options.withFormat(), options.Path, source.Cursor{})
+	if err != nil {
+		return source.Cursor{}
+	}
+	defer r.close()
+	_ = r.learnEncoding()
+	cursor := r.cursor()
+	if !options.Follow || cursor.BareAt == 0 || !errors.Is(r.learnShape(), errQuiet) {
+		cursor.BareAt = 0
+	}
 	return cursor
 }
 

@@ -97,6 +97,10 @@ func (f *follower) open() error {
 
 // find opens the file that the cursor was made in, under whatever name it has now.
 func (f *follower) find() bool {
+	if f.from.BareAt != 0 {
+		path := findBare(f.options.Path, f.from)
+		return path != "" && f.openAt(path) == nil
+	}
 	_, _, number := parseIdentity(f.from.Identity)
 	for path := range candidates(f.options.Path, number) {
 		if f.openAt(path) == nil {
@@ -182,9 +186,12 @@ type tail struct {
 	last []byte
 	// atEnd is set when the last read reached the end, and finished when no more will be written.
 	atEnd, finished bool
+	// readAt is when the last read began.
+	readAt time.Time
 }
 
 func (t *tail) Read(p []byte) (int, error) {
+	began := time.Now()
 	n, err := t.file.ReadAt(p, t.offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
@@ -194,7 +201,7 @@ func (t *tail) Read(p []byte) (int, error) {
 	if count, _ := t.file.ReadAt(now, t.offset-int64(len(now))); !bytes.Equal(now[:count], t.last) {
 		return 0, errTruncated
 	}
-	t.offset, t.atEnd, t.last = t.offset+int64(n), err != nil, keepLast(t.last, p[:n], headBytes)
+	t.offset, t.atEnd, t.last, t.readAt = t.offset+int64(n), err != nil, keepLast(t.last, p[:n], headBytes), began
 	switch {
 	case !t.atEnd:
 		return n, nil

@@ -19,9 +19,9 @@ import (
 func Recognise(paths []string, cursors []source.Cursor, ended []bool) map[string]int {
 	return match(paths, cursors, func(path string, i int) bool {
 		if ended[i] {
-			return endsAt(path, cursors[i])
+			return endsAt(path, cursors[i], "")
 		}
-		return fits(path, cursors[i])
+		return (cursors[i].BareAt == 0 || isBareFile(path, cursors[i])) && fits(path, cursors[i])
 	})
 }
 
@@ -62,8 +62,8 @@ func fits(path string, at source.Cursor) bool {
 }
 
 // endsAt reports whether a cursor fits a file, and no record comes after it.
-func endsAt(path string, at source.Cursor) bool {
-	r, t, err := openTail(Options{Path: path}, path, at)
+func endsAt(path string, at source.Cursor, format string) bool {
+	r, t, err := openTail(Options{Path: path, Format: format}, path, at)
 	if err != nil {
 		return false
 	}
@@ -100,11 +100,18 @@ func Unfinished(cursors map[string]source.Cursor, taken []string, packed bool) (
 		}
 		places := make([]source.Cursor, len(paths))
 		for i, path := range paths {
-			places[i] = cursors[path]
-			if length, _, number := parseIdentity(places[i].Identity); length == 0 && number != 0 {
-				if other := renamed(path, number); slices.Contains(others, other) && mayHaveMore(other, places[i]) {
-					unfinished = append(unfinished, path)
-				}
+			var other string
+			switch length, _, number := parseIdentity(cursors[path].Identity); {
+			case cursors[path].BareAt != 0:
+				other = findBare(path, cursors[path])
+			case length == 0 && number != 0:
+				other = renamed(path, number)
+			default:
+				places[i] = cursors[path]
+				continue
+			}
+			if slices.Contains(others, other) && mayHaveMore(other, cursors[path]) {
+				unfinished = append(unfinished, path)
 			}
 		}
 		isRotated := func(other string, i int) bool {

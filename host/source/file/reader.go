@@ -21,6 +21,8 @@ type reader struct {
 	stream
 	format string
 	origin *record.Origin
+	// tail is set if the file may grow.
+	tail *tail
 	// mark is the end of the last record. The stream is ahead of it in the middle of an item or of a long line.
 	mark source.Cursor
 	// shapeKnown is set once mark says whether there is a header, and whether there are items or lines.
@@ -41,7 +43,7 @@ func resume(options Options, bytes io.ReadCloser, from source.Cursor) (*reader, 
 		mark: from, shapeKnown: from.Offset > 0,
 	}
 	if t, ok := bytes.(*tail); ok {
-		r.number = fileNumber(t.info)
+		r.tail, r.number = t, fileNumber(t.info)
 		r.identify()
 	}
 	if err := r.seek(from); err != nil {
@@ -84,7 +86,7 @@ func (r *reader) explain(err error) error {
 
 func (r *reader) cursor() source.Cursor {
 	cursor := r.mark
-	cursor.Identity, cursor.Position = r.identity, max(cursor.Position, 1)
+	cursor.Identity, cursor.Position, cursor.BareAt = r.identity, max(cursor.Position, 1), r.bareAt()
 	return cursor
 }
 

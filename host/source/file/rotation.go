@@ -21,19 +21,24 @@ var dated = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(
 func CheckLive(patterns, sortedPaths []string) error {
 	for _, path := range sortedPaths {
 		folder, name := filepath.Split(path)
-		lives := []string{dated().ReplaceAllString(unpackedName(name), "$1$2")}
-		for i, c := range name {
-			if strings.ContainsRune("._-", c) {
-				lives = append(lives, name[:i])
-			}
-		}
-		for _, live := range lives {
+		for _, live := range liveNames(name) {
 			if _, matched := slices.BinarySearch(sortedPaths, folder+live); matched && live != name && !slices.Contains(patterns, path) {
 				return fmt.Errorf("%q looks like %q after rotation, so lines would be read twice: name only the live file, or list both by name if both are live", path, live)
 			}
 		}
 	}
 	return nil
+}
+
+// liveNames returns those that a file may have had before rotation gave it a usual name.
+func liveNames(name string) []string {
+	lives := []string{dated().ReplaceAllString(unpackedName(name), "$1$2")}
+	for i, c := range name {
+		if strings.ContainsRune("._-", c) {
+			lives = append(lives, name[:i])
+		}
+	}
+	return lives
 }
 
 // candidates yields the paths that a followed file may have now, the likeliest first. number is the one it had.
