@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -65,4 +66,52 @@ func TestStoppedRunOverStandardInputSparesTheLastFile(t *testing.T) {
 	}
 	s.wantBriefly(s.lines("out.jsonl"), "{run:0}")
 	s.wantBriefly(s.lines("out.jsonl.partial"), "{run:1}")
+}
+
+func TestSkipLostAfterACrashKeepsWhatAFileHolds(t *testing.T) {
+	s := newSite(t)
+	s.pipeline("checkpoint: 1h\n%s", strings.Replace(copyingLogs, "*.log", "logs/a.log", 1))
+	s.must(os.Mkdir(s.path("logs"), 0o755))
+	s.log("logs/a.log", 1)
+	s.once().wantExit(0)
+	run := s.run()
+	s.log("logs/a.log", 2)
+	s.rename("logs/a.log", "logs/old")
+	s.log("logs/a.log", 3)
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}")
+	run.kill()
+	s.must(os.Remove(s.path("logs/old")))
+	s.log("logs/a.log", 4)
+	s.once("--skip-lost").wantExit(0, "is gone")
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}")
+}
+
+func TestSkipLostAfterAPurgeKeepsWhatAFileHolds(t *testing.T) {
+	s := newSite(t)
+	s.edit(`nats: {subject: "stats.{k}"}`, "file: out.jsonl")
+	run := s.run()
+	s.send("a", 1, 2, 11)
+	s.wantFile("out.jsonl", "00 k:a,n:2")
+	run.kill()
+	s.must(s.stream("EVENTS").Purge(s.Context()))
+	s.send("a", 12, 21)
+	s.once("--skip-lost").wantExit(0)
+	s.wantFile("out.jsonl", "00 k:a,n:2", "10 k:a,n:1")
+}
+
+func TestWindowThatALostRecordClosedIsNotWrittenAgain(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(followed, "checkpoint: 1h", "")
+	s.log("a.log", 1, 2)
+	s.once().wantExit(0)
+	run := s.run()
+	s.log("a.log", 11)
+	s.wantFile("out.jsonl", "00 n:2")
+	run.kill()
+	s.must(os.Remove(s.path("a.log")))
+	s.log("a.log")
+	s.once("--skip-lost").wantExit(0)
+	s.log("a.log", 25, 31)
+	s.once().wantExit(0)
+	s.wantFile("out.jsonl", "00 n:2", "20 n:1")
 }

@@ -89,7 +89,7 @@ func (e *Engine) dispatch(then func(context.Context) error) error {
 		return err
 	}
 	d := e.delivery
-	if d.number, d.entry, err = e.journal.takeEntry(); err == nil {
+	if d.number, d.entry, err = e.journal.takeEntry(e.sequencer.Sources); err == nil {
 		d.then, e.delivery = then, nil
 		e.courier.queue <- d
 	}

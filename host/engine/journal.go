@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"wasmflow/host/checkpoint"
 	"wasmflow/host/pipeline"
 	"wasmflow/host/plan"
+	"wasmflow/host/record"
 	"wasmflow/host/sequencer"
 )
 
@@ -21,6 +23,8 @@ type event struct {
 	// Places has each log's after a swap, if a format plugin reads any. Records alone do not tell how many lines the old
 	// one had dropped by then.
 	Places []Bookmark `json:"places,omitempty"`
+	// Watermarks has each source's after the last epoch of an entry.
+	Watermarks []int64 `json:"watermarks,omitempty"`
 }
 
 // journal gathers events until one has a result, since only then does it matter that they are repeated.
@@ -78,9 +82,13 @@ func (j *journal) dropSwap() {
 func (j *journal) dropLastCut() { j.pending = j.pending[:max(len(j.pending)-1, 0)] }
 
 // takeEntry returns no data if there is nothing to journal.
-func (j *journal) takeEntry() (number uint64, data []byte, err error) {
+func (j *journal) takeEntry(sources []*sequencer.Source) (number uint64, data []byte, err error) {
 	if len(j.pending) == 0 {
 		return 0, nil, nil
+	}
+	last := &j.pending[len(j.pending)-1]
+	for _, source := range sources {
+		last.Watermarks = append(last.Watermarks, source.Watermark())
 	}
 	data, err = json.Marshal(j.pending)
 	j.next, j.pending, j.followsSwap = j.next+1, j.pending[:0], false
@@ -96,18 +104,45 @@ func (e *Engine) replay(from *saved) error {
 		o.muted = e.options.Delivered && o.File == pipeline.Standard
 		defer func() { o.muted = false }()
 	}
+	var reached []int64
 	for _, events := range from.journal {
 		for _, event := range events {
 			if err := e.repeatEvent(event, from.modules); err != nil {
 				return err
 			}
+			reached = event.Watermarks
 		}
 		e.journal.next++
 		e.checkpointer.changed = true
 	}
+	if err := e.catchUp(reached); err != nil {
+		return err
+	}
 	return e.flush(func(ctx context.Context) error {
 		return e.courier.eachSink(func(o *outlet) error { return o.target.Replayed(ctx) })
 	})
+}
+
+// catchUp gives the sources the watermarks that lost records had brought. The windows that those closed must close
+// within the replay, while the sinks still recognise their results.
+func (e *Engine) catchUp(reached []int64) error {
+	if !e.options.SkipLost {
+		return nil
+	}
+	cut, log := sequencer.Cut{Now: time.Now().UnixMilli()}, 0
+	for i, source := range e.sequencer.Sources {
+		for range source.Logs {
+			if i < len(reached) && source.Watermark() < reached[i] && reached[i] != record.EndOfTime {
+				cut.Declared = append(cut.Declared, sequencer.Declared{Log: log, Watermark: reached[i]})
+			}
+			log++
+		}
+	}
+	if len(cut.Declared) == 0 {
+		return nil
+	}
+	e.noteCut(cut)
+	return e.repeat(cut)
 }
 
 func (e *Engine) repeatEvent(event event, modules map[string][]byte) error {

@@ -159,7 +159,7 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 		return err
 	}
 	s.World = &world.World{Pipeline: p.Name, Stdin: s.Stdin, Stdout: s.Stdout, Log: s.Log, StateDir: s.StateDir(p),
-		Endless: p.Endless(), Durable: isDurable(p) || s.Shared, Once: s.Once, SkipLost: s.SkipLost}
+		Endless: p.Endless(), Durable: isDurable(p) || s.Shared, Once: s.Once, SkipLost: s.SkipLost, InputLost: new(atomic.Bool)}
 	if s.Shared {
 		err = s.connectShared(ctx)
 	} else if isDurable(p) {

@@ -72,6 +72,9 @@ func (s *Source) Holder() (index int, ok bool) {
 	return s.Logs[sibling].index, ok
 }
 
+// Watermark is the source's.
+func (s *Source) Watermark() int64 { return s.progress.Watermark }
+
 // Partitioned reports whether its logs may have more than one partition.
 func (s *Source) Partitioned() bool { return s.Logs[0].Partitioned() }
 

@@ -83,6 +83,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 			w.warn(fmt.Sprintf("the file that was %q is gone, with any lines from %d on; one that takes its name is read from its start", request.Name, request.From.Position))
 			input.Cursor = file.Beginning(options)
 			input.Cursor.Header = request.From.Header
+			w.noteLoss()
 		}
 	}
 	input.Log = file.Open(options, input.Cursor)
@@ -103,7 +104,7 @@ func openGenerator(request engine.LogRequest) *engine.Input {
 
 func (w *World) openStream(ctx context.Context, request engine.LogRequest) (*engine.Input, error) {
 	source := request.Source
-	options := stream.Options{Source: source.Name, Subjects: source.NATS.Subjects, Stream: source.NATS.Stream, Once: w.Once, SkipLost: w.SkipLost}
+	options := stream.Options{Source: source.Name, Subjects: source.NATS.Subjects, Stream: source.NATS.Stream, Once: w.Once, SkipLost: w.SkipLost, Skipped: w.noteLoss}
 	if options.Start.New = source.NATS.Start == pipeline.StartNew; !options.Start.New && source.NATS.Start != pipeline.StartAll {
 		options.Start.Time = time.UnixMilli(source.NATS.Start)
 	}

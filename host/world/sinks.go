@@ -22,7 +22,7 @@ func (w *World) OpenSink(ctx context.Context, request engine.SinkRequest) (sink.
 		return file.NewWriter("standard output", w.Stdout), nil
 	case w.Endless:
 		return file.Append(ctx, path, file.AppendOptions{Displaced: filepath.Join(w.StateDir, request.Name+".displaced"),
-			Owner: func() error { return w.Owner(ctx) }, Warn: w.warn}, request.Mark)
+			Owner: func() error { return w.Owner(ctx) }, Warn: w.warn, InputLost: w.hasLostInput}, request.Mark)
 	default:
 		return file.Replace(ctx, path, file.ReplaceOptions{OmitEmpty: request.IsDefault(), Resumable: w.Durable, Warn: w.warn}, request.Mark)
 	}

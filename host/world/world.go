@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"sync/atomic"
 
 	"wasmflow/host/broker"
 )
@@ -27,6 +28,16 @@ type World struct {
 	Endless, Durable bool
 	// Once ends each stream at what it holds now. SkipLost accepts that input or results have been lost.
 	Once, SkipLost bool
+	// InputLost, if there is one, is set once a log has gone on past lost input.
+	InputLost *atomic.Bool
 }
+
+func (w *World) noteLoss() {
+	if w.InputLost != nil {
+		w.InputLost.Store(true)
+	}
+}
+
+func (w *World) hasLostInput() bool { return w.InputLost != nil && w.InputLost.Load() }
 
 func (w *World) warn(message string) { w.Log.Warn(message) }

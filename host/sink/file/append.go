@@ -22,6 +22,8 @@ type AppendOptions struct {
 	Warn func(message string)
 	// Owner, if set, fails once another run has taken over. It is asked when the file is not as this one left it.
 	Owner func() error
+	// InputLost, if set, reports whether the replay lacks some of its input, and so cannot make all lines again.
+	InputLost func() bool
 }
 
 // appender adds lines to a file. Lines carry no stamps, so an impure replay cannot be matched against them.
@@ -36,7 +38,7 @@ type appender struct {
 	// end is where the next line goes. Until the replay has ended, the bytes from confirmed to there await it.
 	confirmed, end int64
 	replaying      bool
-	// strays is set until then if the file is not the one that was marked.
+	// strays is set until then if the file is not the one that was marked, or if input was lost.
 	strays *sink.Stored
 	// failed keeps a torn write out of any later mark.
 	failed error

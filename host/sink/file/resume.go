@@ -84,6 +84,13 @@ func eachLine(file io.ReaderAt, from int64, visit func(line []byte)) error {
 
 // missing returns the part of a batch that the file lacks.
 func (a *appender) missing(ctx context.Context, batch *sink.Batch) ([]byte, error) {
+	if a.strays == nil && a.confirmed < a.end && a.options.InputLost != nil && a.options.InputLost() {
+		// What was moved aside would never be written again, so all stays and is recognised by its content.
+		a.strays = new(sink.Stored)
+		if err := errors.Join(eachLine(a.file, a.confirmed, a.addStray), a.cutTornLine(ctx)); err != nil {
+			return nil, err
+		}
+	}
 	if a.strays != nil {
 		var lines []byte
 		for i := range batch.Messages {

@@ -217,6 +217,9 @@ func (l *Log) lose(what string) error {
 	if !l.options.SkipLost {
 		return fmt.Errorf("%w: %s; go on without them with --skip-lost, or start again with --fresh", ErrLost, loss)
 	}
+	if l.options.Skipped != nil {
+		l.options.Skipped()
+	}
 	if time.Since(l.warned) > time.Second {
 		l.warned = time.Now()
 		l.broker.Log.Warn("skipping lost input: "+loss, "source", l.options.Source)

@@ -28,6 +28,8 @@ type Options struct {
 	Once bool
 	// SkipLost makes input that was removed before it was read a warning, not an error.
 	SkipLost bool
+	// Skipped, if set, is called at each such loss, before any later message is given.
+	Skipped func()
 }
 
 // Start is where a log with no cursor begins. The zero Start is the first message that the stream holds.
