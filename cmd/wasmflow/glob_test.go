@@ -194,6 +194,23 @@ func TestRotationWithinAGlobWhileStoppedDoublesNothing(t *testing.T) {
 	s.once().wantExit(0, "read 3 records")
 }
 
+func TestRotationWithinAGlobWithALateNewFileDoublesNothing(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(copyingLogs)
+	s.log("a.log", 1)
+	s.once().wantExit(0)
+	for i := range 2 {
+		s.rename("a.log", "a-1.log")
+		s.log("a-1.log", 2+2*i)
+		s.once().wantExit(0, "read 1 record ")
+		s.log("a.log", 3+2*i)
+		s.once().wantExit(0, "read 1 record ")
+		s.rename("a-1.log", "a-2.log")
+	}
+	s.once().wantExit(0, "read 0 records")
+	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}", "{k:a,t:5}")
+}
+
 func TestHeaderDoesNotMakeAStrangerARotatedFile(t *testing.T) {
 	s := newSite(t)
 	s.pipeline("%s", strings.Replace(copyingLogs, "*.log", "t-*.csv", 1))

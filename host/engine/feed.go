@@ -55,6 +55,8 @@ type feed struct {
 	declared int64
 	// rotated is its source's, if that follows files.
 	rotated *rotated
+	// home is that of its savedLog.
+	home string
 }
 
 // prefetch starts the next read, unless one is under way or enough is waiting. The mutex is held.

@@ -171,7 +171,7 @@ func (e *Engine) reopenLogs(places []Bookmark) error {
 	e.endLogs()
 	e.startIntake(len(places))
 	for i, f := range old.feeds {
-		known := &savedLog{Bookmark: places[i], Ended: e.sequencer.Logs[i].Ended(), Pipe: f.Kind == Pipe}
+		known := &savedLog{Name: f.name, Home: f.home, Bookmark: places[i], Ended: e.sequencer.Logs[i].Ended(), Pipe: f.Kind == Pipe}
 		if err := e.openLog(e.newFeed(f.name, f.decoders), known); err != nil {
 			return fmt.Errorf("source %s: %w", f.source, err)
 		}

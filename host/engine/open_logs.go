@@ -55,7 +55,7 @@ func (e *Engine) openLog(f *feed, known *savedLog) error {
 	request := LogRequest{Source: f.decoders.source.Source, Name: f.name, First: known == nil, Began: e.lineage.Began}
 	if known != nil {
 		request.From, request.Former, f.place = known.Cursor, known.former, known.Bookmark
-		request.Returned = known.absent
+		request.Returned, f.home = known.absent, homeOf(e.options.World, known, &request)
 	}
 	if known != nil && known.Ended {
 		if f.Input, f.closed, f.spent = (&Input{Cursor: known.Cursor}), true, true; known.Pipe {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -24,6 +25,33 @@ func (r *rotated) note(place source.Cursor, next *source.Chunk) {
 	if next.Start.Offset < place.Offset && place.Identity != "" {
 		r.Others = append(r.Others[max(len(r.Others)+1-limits.RotatedFiles, 0):], place)
 	}
+}
+
+// homeOf is the Home of a log that is opened under the request's name.
+func homeOf(w World, known *savedLog, request *LogRequest) string {
+	home := cmp.Or(known.Home, known.Name)
+	if world, ok := w.(Recogniser); ok && request.Source.Follow && world.IsRotation(home, request.Name) {
+		return home
+	}
+	return ""
+}
+
+// returnHome gives logs their old names back once new files have those, and reports whether there were any. A log that
+// kept a copy's name would read each later copy again. A journal is first replayed under the names that it was made with.
+func (s *saved) returnHome(p *pipeline.Pipeline, matched map[string][]string) (returned bool) {
+	if len(s.journal) > 0 {
+		return false
+	}
+	for _, spec := range p.Sources {
+		logs := s.Logs[spec.Name]
+		for i, log := range logs {
+			if log.Home != "" && spec.Follow && slices.Contains(matched[spec.Name], log.Home) && !slices.Contains(spec.Files, log.Name) &&
+				!slices.ContainsFunc(logs, func(other savedLog) bool { return other.Name == log.Home }) {
+				logs[i].Name, logs[i].Home, returned = log.Home, "", true
+			}
+		}
+	}
+	return returned
 }
 
 // withoutRotated takes from each source's matches the files that its logs have read, or will read, under their own names.

@@ -58,6 +58,8 @@ type savedLog struct {
 	Ended   bool   `json:"ended,omitempty"`
 	Pipe    bool   `json:"pipe,omitempty"`
 	Tracker []byte `json:"tracker"`
+	// Home is the name that a followed log had before rotation took it to this one, while no new file has that name.
+	Home string `json:"home,omitempty"`
 	// former is the name under which the journal's records were read, if the log has moved since.
 	former string
 	// absent is set if it comes from the header's Absent.
@@ -180,7 +182,7 @@ func (e *Engine) header() *Header {
 		log := e.sequencer.Logs[i]
 		var state wire.Writer
 		log.Save(&state)
-		h.Logs[f.source] = append(h.Logs[f.source], savedLog{Name: f.name, Bookmark: f.bookmark(), Ended: log.Ended(), Pipe: f.Kind == Pipe, Tracker: state.Data})
+		h.Logs[f.source] = append(h.Logs[f.source], savedLog{Name: f.name, Home: f.home, Bookmark: f.bookmark(), Ended: log.Ended(), Pipe: f.Kind == Pipe, Tracker: state.Data})
 	}
 	return h
 }

@@ -42,6 +42,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 			return nil, nil, err
 		}
 		from.followMove(wanted.Pipeline, &options)
+		renamed := !options.KeepVersion && from.returnHome(wanted.Pipeline, matched)
 		logs := from.withUnfinished(wanted.Pipeline, from.withoutRotated(wanted.Pipeline, matched, &options), &options)
 		stands := func(version *plan.Version) bool {
 			return options.KeepVersion ||
@@ -51,7 +52,7 @@ func Start(ctx context.Context, wanted *plan.Plan, options Options) (*Engine, []
 		inForce := cmp.Or(from.Next, from.Version)
 		alone := options.Muster != nil && from.hasSwap() // A crew cannot repeat a swap that a lone run made in place.
 		switch {
-		case from.Version == nil || len(from.journal) == 0 && (!stands(inForce) || from.forgetEndedPipes()):
+		case from.Version == nil || len(from.journal) == 0 && (renamed || !stands(inForce) || from.forgetEndedPipes()):
 			return begin(ctx, wanted, logs, from, options) // This drops a swap that nothing has come of.
 		case from.Next != nil:
 			e, err = finishSwap(ctx, wanted.Loader, from, options)

@@ -30,6 +30,8 @@ type Recogniser interface {
 	// Unfinished returns those of some logs, which a source no longer has, that have more to give under another name.
 	// Archives are not looked at unless packed is set, and nor are the logs that it has.
 	Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string
+	// IsRotation reports whether a change of name is such as rotation makes.
+	IsRotation(from, to string) bool
 	// Has reports whether there is a file or folder at a path.
 	Has(path string) bool
 }

@@ -51,6 +51,9 @@ func (w *World) Unfinished(gone map[string]source.Cursor, has []string, packed b
 	return file.Unfinished(gone, has, packed)
 }
 
+// IsRotation implements engine.Recogniser.
+func (w *World) IsRotation(from, to string) bool { return file.IsRotation(from, to) }
+
 // Has implements engine.Recogniser.
 func (w *World) Has(path string) bool { return file.Exists(path) }
 

@@ -78,6 +78,11 @@ func renamed(path string, number uint64) string {
 	return path
 }
 
+// IsRotation reports whether a file that has gone from one path to another may have been rotated.
+func IsRotation(from, to string) bool {
+	return from != to && filepath.Dir(from) == filepath.Dir(to) && isNamedLike(from, to)
+}
+
 func isNamedLike(path, other string) bool {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
 	return strings.HasPrefix(filepath.Base(other), stem)
