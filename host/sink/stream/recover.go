@@ -133,6 +133,22 @@ func (s *streamSink) recognise(e *entry) bool {
 	return s.match(e, sink.Equal) || limited && k.count >= s.state.PerSubject && s.ids.ordinal < k.firstOrdinal
 }
 
+// moveTwinsBack is for a message that was recognised while others of its cause and place wait, as when a record comes by
+// several paths to an impure plugin. What is stored was written first, so each of those takes the turn of the next.
+// It reports whether there were any.
+func (s *streamSink) moveTwinsBack(p sink.Print) bool {
+	carried := entry{done: true}
+	for i := max(len(s.pending)-roundMessages, 0); i < len(s.pending); i++ {
+		if e := &s.pending[i]; e.print.Stamp == p.Stamp && e.print.Place == p.Place && !e.unanswered && e.duplicates == 0 {
+			carried, *e = *e, carried
+		}
+	}
+	if !carried.done {
+		s.pending = append(slices.DeleteFunc(s.pending, func(e entry) bool { return e.done }), carried)
+	}
+	return !carried.done
+}
+
 func (s *streamSink) match(e *entry, likeness sink.Likeness) bool {
 	if !s.stored.Claim(e.print, likeness) {
 		return false

@@ -72,6 +72,26 @@ func TestRecognisesWhatItStoredPastTheDuplicateWindow(t *testing.T) {
 	}
 }
 
+func TestAnImpureReplayKeepsResultsOfOneCauseInTheirTurns(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t).Connect()
+	create(t, b, jetstream.StreamConfig{})
+	results := func(lines ...string) *sink.Batch {
+		batch := numbers(0, 0, 1)
+		for _, line := range lines {
+			batch.Add([]byte(line), sink.Message{Subject: "out.0", Stamp: uint64(line[0])})
+		}
+		return batch
+	}
+	first := open(t, b, options, nil)
+	at := mark(t, first)
+	write(t, first, results("a1", "b1"))
+	replay(t, b, options, at, results("a1", "b2", "a3", "b4", "a5", "b1"))
+	if got, want := texts(stored(t, b, "OUT", "first")), []string{"a1", "b1", "a3", "b2", "a5", "b4"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // churn has two sinks and another publisher write to the same subjects while disturb is called twice.
 func churn(t *testing.T, b *broker.Broker, subjects, batches int, disturb func()) {
 	const size = 100

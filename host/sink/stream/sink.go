@@ -120,6 +120,8 @@ func (s *streamSink) write(ctx context.Context, batch *sink.Batch) error {
 		if e := s.ids.next(message, line); s.phase == live || !s.recognise(&e) {
 			s.pending = append(s.pending, e)
 			borrowed++
+		} else if s.moveTwinsBack(e.print) {
+			borrowed++
 		}
 	}
 	if err := s.flush(ctx); err != nil {
