@@ -211,6 +211,18 @@ func TestRotationWithinAGlobWithALateNewFileDoublesNothing(t *testing.T) {
 	s.wantFile("out.jsonl", "{k:a,t:1}", "{k:a,t:2}", "{k:a,t:3}", "{k:a,t:4}", "{k:a,t:5}")
 }
 
+func TestASinkIsNotTakenForARotatedFile(t *testing.T) {
+	s := newSite(t)
+	s.pipeline("%s", strings.NewReplacer("*.log", "a.log", "out.jsonl", "a-out.jsonl").Replace(copyingLogs))
+	s.log("a.log", 1)
+	s.once().wantExit(0)
+	s.must(os.Remove(s.path("a.log")))
+	s.log("a.log", 2)
+	s.once().wantExit(1, "--skip-lost")
+	s.once("--skip-lost").wantExit(0)
+	s.wantFile("a-out.jsonl", "{k:a,t:1}", "{k:a,t:2}")
+}
+
 func TestHeaderDoesNotMakeAStrangerARotatedFile(t *testing.T) {
 	s := newSite(t)
 	s.pipeline("%s", strings.Replace(copyingLogs, "*.log", "t-*.csv", 1))

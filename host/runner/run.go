@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -160,6 +161,11 @@ func (s *Session) prepare(ctx context.Context, abort context.CancelCauseFunc) (e
 	}
 	s.World = &world.World{Pipeline: p.Name, Stdin: s.Stdin, Stdout: s.Stdout, Log: s.Log, StateDir: s.StateDir(p),
 		Endless: p.Endless(), Durable: isDurable(p) || s.Shared, Once: s.Once, SkipLost: s.SkipLost, InputLost: new(atomic.Bool)}
+	for _, d := range p.Destinations() {
+		if d.File != "" {
+			s.World.Outputs = append(s.World.Outputs, filepath.Clean(d.File))
+		}
+	}
 	if s.Shared {
 		err = s.connectShared(ctx)
 	} else if isDurable(p) {

@@ -3,6 +3,7 @@ package world
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,7 +49,7 @@ func (w *World) Trail(name string, from source.Cursor) []string { return file.Tr
 
 // Unfinished implements engine.Recogniser.
 func (w *World) Unfinished(gone map[string]source.Cursor, has []string, packed bool) []string {
-	return file.Unfinished(gone, has, packed)
+	return file.Unfinished(gone, slices.Sorted(slices.Values(slices.Concat(has, w.Outputs))), packed)
 }
 
 // IsRotation implements engine.Recogniser.
@@ -70,7 +71,8 @@ func (w *World) OpenLog(ctx context.Context, request engine.LogRequest) (*engine
 
 func (w *World) openFile(request engine.LogRequest) *engine.Input {
 	spec := request.Source
-	options := file.Options{Source: spec.Name, Path: request.Name, Label: request.Former, Format: spec.Format.Name, Follow: spec.Follow, Stdin: w.Stdin, Warn: w.warn}
+	options := file.Options{Source: spec.Name, Path: request.Name, Label: request.Former, Format: spec.Format.Name, Follow: spec.Follow,
+		Outputs: w.Outputs, Stdin: w.Stdin, Warn: w.warn}
 	if spec.Format.Plugin != nil {
 		options.Format = "plugin"
 	}
@@ -82,7 +84,7 @@ func (w *World) openFile(request engine.LogRequest) *engine.Input {
 		input.Cursor, input.Kind = source.Cursor{}, engine.Pipe
 	} else if spec.Follow {
 		input.Kind = engine.Growing
-		if input.Anew = (w.SkipLost || request.Returned) && file.IsLost(request.Name, request.From); input.Anew {
+		if input.Anew = (w.SkipLost || request.Returned) && file.IsLost(options, request.From); input.Anew {
 			w.warn(fmt.Sprintf("the file that was %q is gone, with any lines from %d on; one that takes its name is read from its start", request.Name, request.From.Position))
 			input.Cursor = file.Beginning(options)
 			input.Cursor.Header = request.From.Header

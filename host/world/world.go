@@ -28,6 +28,8 @@ type World struct {
 	Endless, Durable bool
 	// Once ends each stream at what it holds now. SkipLost accepts that input or results have been lost.
 	Once, SkipLost bool
+	// Outputs are the files that the pipeline writes, which are never taken for rotated input.
+	Outputs []string
 	// InputLost, if there is one, is set once a log has gone on past lost input.
 	InputLost *atomic.Bool
 }

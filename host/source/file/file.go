@@ -30,6 +30,8 @@ type Options struct {
 	Format string
 	// Follow keeps reading as the file grows, and through rotation. It means nothing for an archive or a pipe.
 	Follow bool
+	// Outputs are files that the pipeline writes. One that passes records on looks just like a rotated copy.
+	Outputs []string
 	// Stdin is read if Path is "-". The default is os.Stdin.
 	Stdin io.Reader
 	// Warn, if set, is told in a sentence when lines may have been missed.

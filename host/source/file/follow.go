@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"wasmflow/host/source"
@@ -103,16 +104,24 @@ func (f *follower) find() bool {
 	}
 	_, _, number := parseIdentity(f.from.Identity)
 	for path := range candidates(f.options.Path, number) {
-		if f.openAt(path) == nil {
+		if !f.isOutput(path) && f.openAt(path) == nil {
 			return true
 		}
 	}
 	return false
 }
 
+func (f *follower) isOutput(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(f.options.Outputs, func(output string) bool {
+		other, err := os.Stat(output)
+		return err == nil && os.SameFile(info, other)
+	})
+}
+
 // IsLost reports whether a followed path's cursor was made in a file that is no longer there under any name.
-func IsLost(path string, cursor source.Cursor) bool {
-	f := follower{options: Options{Path: path}, from: cursor}
+func IsLost(options Options, cursor source.Cursor) bool {
+	f := follower{options: options, from: cursor}
 	defer f.close()
 	length, _, _ := parseIdentity(cursor.Identity)
 	return length > 0 && !f.find()
