@@ -24,11 +24,14 @@ type throughput struct {
 const baseline = "window/tumble"
 
 func throughputJobs() (jobs []job) {
-	known := outcomes{}
 	for _, c := range throughputCases {
 		jobs = append(jobs, job{c.name, func(t *rig.Trial) []row {
 			against := cmp.Or(c.against, baseline)
-			other, got := known.of(t, against), known.of(t, c.name)
+			got := c.measure(t)
+			other := got
+			if against != c.name { // Anew for each case, since a machine's speed drifts.
+				other = throughputCases[slices.IndexFunc(throughputCases, func(c throughput) bool { return c.name == against })].measure(t)
+			}
 			c.want(t, got, other)
 			note := fmt.Sprintf("%s records, %s results", humanize.Comma(int64(got.Read)), humanize.Comma(int64(got.Results)))
 			if against != baseline {
@@ -38,17 +41,6 @@ func throughputJobs() (jobs []job) {
 		}})
 	}
 	return jobs
-}
-
-// outcomes lets a case be measured once, however many are compared with it.
-type outcomes map[string]outcome
-
-func (known outcomes) of(t *rig.Trial, name string) outcome {
-	if _, measured := known[name]; !measured {
-		i := slices.IndexFunc(throughputCases, func(c throughput) bool { return c.name == name })
-		known[name] = throughputCases[i].measure(t)
-	}
-	return known[name]
 }
 
 func (o outcome) timeForEach() float64 { return float64(o.Wall) / float64(o.Read+o.Results) }
