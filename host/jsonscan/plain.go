@@ -8,7 +8,7 @@ import (
 	"wasmflow/host/word"
 )
 
-// plainReach is how far past a brace or comma a short lead and two words of its value can lie, with a byte to spare.
+// plainReach is how far past a brace or comma a short lead, sixteen digits and what ends them can lie.
 const plainReach = 1 + 16 + 16 + 1
 
 // plainMembers reads on from the brace or comma at i for as long as it meets short leads that it knows, with plain
@@ -43,10 +43,7 @@ func expectedMembers(s string, i int, l *lead, into []record.Value) (_ int, _ *l
 				}
 			} else {
 				rest := word.Load(s, start+8)
-				if marks = word.NotDigit(rest); marks == 0 {
-					return start, l, true
-				}
-				digits := word.FirstMark(marks)
+				digits := word.FirstMark(word.NotDigit(rest))
 				if i = start + 8 + digits; uint(l.slot) < uint(len(into)) {
 					into[l.slot] = record.IntValue(int64(word.EightDigits(w)*powersOfTen[digits&15] + word.Decimal(rest, digits)))
 				}
