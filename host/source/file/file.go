@@ -57,15 +57,11 @@ func (o Options) withFormat() Options {
 // Beginning is the start of the file that has the path now. Unlike the zero Cursor, it tells that file from one that
 // takes its name later. What is wrong with the file is left for Read to say.
 func Beginning(options Options) source.Cursor {
-	if IsPipe(options.Path) {
-		return source.Cursor{}
-	}
-	r, _, err := openTail(options.withFormat(), options.Path, source.Cursor{})
-	if err != nil {
+	r := openHead(options.withFormat(), source.Cursor{})
+	if r == nil {
 		return source.Cursor{}
 	}
 	defer r.close()
-	_ = r.learnEncoding()
 	cursor := r.cursor()
 	if !options.Follow || cursor.BareAt == 0 || !errors.Is(r.learnShape(), errQuiet) {
 		cursor.BareAt = 0
@@ -75,16 +71,25 @@ func Beginning(options Options) source.Cursor {
 
 // peek opens a regular file at a cursor, if that fits, and returns the start of its text and its own cursor there.
 func peek(path string, at source.Cursor) (head []byte, cursor source.Cursor, fits bool) {
-	if IsPipe(path) {
-		return nil, cursor, false
-	}
-	r, _, err := openTail(Options{Path: path}, path, at)
-	if err != nil {
+	r := openHead(Options{Path: path}, at)
+	if r == nil {
 		return nil, cursor, false
 	}
 	defer r.close()
-	_ = r.learnEncoding()
 	return r.head, r.cursor(), true
+}
+
+// openHead returns a reader that knows the start of a regular file's text, or nil if there is none that the cursor fits.
+func openHead(options Options, at source.Cursor) *reader {
+	if IsPipe(options.Path) {
+		return nil
+	}
+	r, _, err := openTail(options, options.Path, at)
+	if err != nil {
+		return nil
+	}
+	_ = r.learnEncoding()
+	return r
 }
 
 var errQuiet = errors.New("nothing more has arrived")

@@ -41,7 +41,7 @@ func New(options keyed.Options, config *pipeline.Join, inputs []string) *keyed.O
 		case config.AsOf:
 			return &temporal{j}
 		case config.Tumble > 0:
-			return &windowed{joiner: j, grid: window.FixedGrid(config.Tumble)}
+			return &windowed{joiner: j, grid: window.FixedGrid(config.Tumble, 0)}
 		}
 		return &regular{j, config.TTL}
 	})

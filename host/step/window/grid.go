@@ -11,10 +11,10 @@ import (
 
 // Grid cuts time into windows that do not overlap. It belongs to one thread, and may be copied.
 type Grid struct {
+	// zone, span and offset are set only if the windows follow the calendar.
+	zone   *time.Location
 	span   pipeline.Span
 	offset int64
-	// zone is nil unless the windows follow the calendar.
-	zone *time.Location
 	// start and end are those of the last calendar window that was worked out.
 	start, end int64
 	// starts are those of windows of a fixed length.
@@ -24,22 +24,20 @@ type Grid struct {
 // NewGrid returns the grid of a tumbling window.
 func NewGrid(span pipeline.Span, offset int64, zone string) (Grid, error) {
 	if span.Unit == pipeline.Milliseconds {
-		return Grid{span: span, offset: offset, starts: newRuler(span.Count, offset)}, nil
+		return FixedGrid(span.Count, offset), nil
 	}
 	location, err := timestamp.Zone(zone)
 	return Grid{span: span, offset: offset, zone: location}, err
 }
 
-// FixedGrid returns the grid of windows of one length, counted from 1970.
-func FixedGrid(sizeMs int64) Grid {
-	return Grid{span: pipeline.Span{Count: sizeMs, Unit: pipeline.Milliseconds}, starts: newRuler(sizeMs, 0)}
-}
+// FixedGrid returns the grid of windows of one length, counted from 1970 plus an offset.
+func FixedGrid(sizeMs, offset int64) Grid { return Grid{starts: newRuler(sizeMs, offset)} }
 
 // Window returns the window that holds a time.
 func (g *Grid) Window(ms int64) (start, end int64) {
 	if g.zone == nil {
 		start = g.starts.mark(ms)
-		return start, start + g.span.Count
+		return start, start + g.starts.step
 	}
 	if ms < g.start || ms >= g.end {
 		g.findOnCalendar(ms)
@@ -50,7 +48,7 @@ func (g *Grid) Window(ms int64) (start, end int64) {
 // End is that of the window with a start.
 func (g *Grid) End(start int64) int64 {
 	if g.zone == nil {
-		return start + g.span.Count
+		return start + g.starts.step
 	}
 	_, end := g.Window(start)
 	return end
