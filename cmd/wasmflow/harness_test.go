@@ -86,12 +86,7 @@ func (p *process) start() *process {
 // wantExit waits for the process to end with a status, and to have said each of some things on standard error.
 func (p *process) wantExit(status int, said ...string) *process {
 	p.t.Helper()
-	select {
-	case <-p.exited:
-	case <-time.After(2 * brokertest.Patience):
-		_ = p.Process.Signal(syscall.SIGQUIT) // It shows where it is stuck.
-		<-p.exited
-	}
+	p.awaitExit()
 	if got := p.ProcessState.ExitCode(); got != status {
 		p.t.Fatalf("the exit status is %d, want %d", got, status)
 	}
@@ -108,6 +103,15 @@ func (p *process) await(words string) *process {
 	p.t.Helper()
 	brokertest.Eventually(p.t, "wasmflow to say "+words, func() bool { return strings.Contains(p.stderr.String(), words) })
 	return p
+}
+
+func (p *process) awaitExit() {
+	select {
+	case <-p.exited:
+	case <-time.After(2 * brokertest.Patience):
+		_ = p.Process.Signal(syscall.SIGQUIT) // It shows where it is stuck.
+		<-p.exited
+	}
 }
 
 // stop ends the process cleanly.

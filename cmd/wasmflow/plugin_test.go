@@ -64,7 +64,12 @@ func TestEachNewProjectPassesItsTestAndRuns(t *testing.T) {
 				}
 				run := command(t, "run", filepath.Join(dir, "pipeline.yaml"))
 				run.Env = append(run.Env, offline...)
-				if wantStdout(t, run.start().wantExit(0), resultOf[origin]); resultOf[origin] == "" {
+				run.start().awaitExit()
+				// A compiler may be there without its WebAssembly target.
+				if said := run.stderr.String(); strings.Contains(said, "which was not found; install it") && os.Getenv("CI") == "" {
+					t.Skip(said)
+				}
+				if wantStdout(t, run.wantExit(0), resultOf[origin]); resultOf[origin] == "" {
 					t.Errorf("resultOf lacks %s", origin)
 				}
 				if origin == "three-roles" {
